@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::decisions::{Decisions, OriginRun};
 use crate::bots::{BotClaim, BotDirectory, Bots, Names, Profile};
@@ -16,7 +17,7 @@ use crate::robots::rule_file::RuleFile;
 use crate::robots::rules::NO_RULE;
 use crate::robots::{AgentSpec, Dialect, Matcher, Robots, Verdict};
 use crate::url::UrlPath;
-use crate::util::digest::{Digest, DigestMap};
+use crate::util::digest::Digest;
 use crate::util::reason::Detail;
 
 /// How many headers a worker caches before it empties its cache.
@@ -111,7 +112,7 @@ pub(crate) struct BotIdentifier {
     directory: Option<BotDirectory>,
     dialect: Option<Dialect>,
     /// If set, these names count as bots in place of the names in each origin's robots.txt.
-    fixed_names: Option<Arc<AgentNames>>,
+    fixed_names: Option<AgentNames>,
 }
 
 impl BotIdentifier {
@@ -137,7 +138,7 @@ impl BotIdentifier {
     /// Treats every agent that these files name as a bot. By default, only the agents in the
     /// robots.txt that governs a request are added to the table's bots.
     pub(crate) fn with_names_of(mut self, files: &[Robots]) -> Self {
-        self.fixed_names = Some(Arc::new(AgentNames::of(files)));
+        self.fixed_names = Some(AgentNames::of(files));
         self
     }
 
@@ -185,8 +186,9 @@ fn is_fetch(method: &[u8]) -> bool {
 #[derive(Debug)]
 struct AgentNames {
     names: Names,
-    /// Files that name the same agents have the same key, and so share their cached headers.
-    key: Digest,
+    /// Files that name the same agents have the same key, and so share their cached headers. The key seeds the
+    /// headers' hashes. It differs from one process to the next, so nobody can prepare headers that collide.
+    key: u64,
 }
 
 impl AgentNames {
@@ -197,7 +199,10 @@ impl AgentNames {
                 values.extend(parsed.agents.iter().map(|agent| agent.line.value.to_vec()));
             });
         }
-        Self { names: values.iter().map(Vec::as_slice).collect(), key: Digest::of(&values.join(&b'\n')) }
+        Self {
+            names: values.iter().map(Vec::as_slice).collect(),
+            key: Digest::of(&values.join(&b'\n')).spare_bits(),
+        }
     }
 }
 
@@ -222,9 +227,9 @@ struct CachedHeader<Note> {
 
 /// One worker's header cache, and its current batch grouped by header.
 pub(crate) struct HeaderGroups<Note = ()> {
-    cache: DigestMap<CachedHeader<Note>>,
+    cache: HashMap<u64, CachedHeader<Note>>,
     /// The agents that each robots.txt names, by the file's id. The key `None` is for origins with no file.
-    names_by_file: HashMap<Option<u64>, Arc<AgentNames>>,
+    names_by_file: HashMap<Option<u64>, AgentNames>,
     batch_number: u64,
     groups: Vec<HeaderGroup<Note>>,
     /// For each record, the number of its group.
@@ -236,7 +241,7 @@ pub(crate) struct HeaderGroups<Note = ()> {
 impl<Note> Default for HeaderGroups<Note> {
     fn default() -> Self {
         Self {
-            cache: DigestMap::default(),
+            cache: HashMap::default(),
             names_by_file: HashMap::default(),
             batch_number: 0,
             groups: Vec::new(),
@@ -267,15 +272,12 @@ impl<Note: Clone> HeaderGroups<Note> {
             self.names_by_file.clear();
         }
         for run in decisions.origin_runs() {
-            let agents = self.agent_names(identifier, decisions, run);
+            let agents = agent_names(&mut self.names_by_file, identifier, decisions, run);
             for record in run.records.clone().filter(|&record| keep(record)) {
                 let fields = decisions.records.fields(record);
                 let text = fields.user_agent;
-                let mut key = agents.key.and(text);
-                if !is_fetch(fields.method) {
-                    // The same header may name a bot in a GET request, and a webhook in a POST.
-                    key = key.and(b"POST");
-                }
+                // The same header may name a bot in a GET request, and a webhook in a POST.
+                let key = xxh3_64_with_seed(text, agents.key ^ u64::from(is_fetch(fields.method)));
                 let header = self.cache.entry(key).or_insert_with(|| {
                     let bot = identifier.identify(text, fields.method, &agents.names);
                     CachedHeader { note: annotate(text, bot.as_ref()), bot, last_batch: 0, group: NO_GROUP }
@@ -313,23 +315,23 @@ impl<Note: Clone> HeaderGroups<Note> {
             }
         }
     }
+}
 
-    /// Returns the agents that count as bots for the requests of an origin run.
-    fn agent_names(
-        &mut self,
-        identifier: &BotIdentifier,
-        decisions: &Decisions<'_>,
-        run: &OriginRun<'_>,
-    ) -> Arc<AgentNames> {
-        if let Some(names) = &identifier.fixed_names {
-            return names.clone();
-        }
-        let needs_names = identifier.directory.is_some() && decisions.policy.agent_set.keeps_text;
-        let file = run.file.ok().filter(|_| needs_names);
-        let file_id = file.map(|_| run.site.and_then(|site| site.file_id(run.at)).unwrap_or(0));
-        let read = || Arc::new(AgentNames::of(file.map(|file| file.robots()).as_slice()));
-        self.names_by_file.entry(file_id).or_insert_with(read).clone()
+/// Returns the agents that count as bots for the requests of an origin run.
+#[inline]
+fn agent_names<'n>(
+    names_by_file: &'n mut HashMap<Option<u64>, AgentNames>,
+    identifier: &'n BotIdentifier,
+    decisions: &Decisions<'_>,
+    run: &OriginRun<'_>,
+) -> &'n AgentNames {
+    if let Some(names) = &identifier.fixed_names {
+        return names;
     }
+    let needs_names = identifier.directory.is_some() && decisions.policy.agent_set.keeps_text;
+    let file = run.file.ok().filter(|_| needs_names);
+    let file_id = file.map(|_| run.site.and_then(|site| site.file_id(run.at)).unwrap_or(0));
+    names_by_file.entry(file_id).or_insert_with(|| AgentNames::of(file.map(|file| file.robots()).as_slice()))
 }
 
 impl<Note> HeaderGroups<Note> {
@@ -382,14 +384,46 @@ impl<Note> HeaderGroups<Note> {
             }
         });
 
+        for (result, verdict) in results.iter_mut().zip(verdicts) {
+            if let Some(result) = result {
+                result.verdict = verdict;
+            }
+        }
+        self.allow_exceptions(decisions, file_of, &mut results);
+        results
+    }
+
+    /// Works like [`judge`](Self::judge) for a log in which the sifter's one agent made every request. The
+    /// engine must have matched that agent, which for many hosts is much faster than matching each bot.
+    #[cfg(feature = "reports")]
+    pub(crate) fn judge_as_sifter_agent<'b>(
+        &'b self,
+        decisions: &'b Decisions<'_>,
+    ) -> Vec<Option<BotVerdict<'b>>> {
+        let result_of = |record: usize| {
+            self.bot(record)?;
+            Some(BotVerdict {
+                matcher: decisions.judgement(record)?.matcher,
+                verdict: decisions.verdicts[record],
+            })
+        };
+        let mut results: Vec<_> = (0..decisions.len()).map(result_of).collect();
+        let file_of = |record| decisions.origin_run(record).file.ok().map(Arc::as_ref);
+        self.allow_exceptions(decisions, file_of, &mut results);
+        results
+    }
+
+    /// Allows the disallowed requests that are for robots.txt, or that an alias of their bot may make.
+    fn allow_exceptions<'b>(
+        &'b self,
+        decisions: &'b Decisions<'_>,
+        file_of: impl Fn(usize) -> Option<&'b RuleFile>,
+        results: &mut [Option<BotVerdict<'b>>],
+    ) {
         let index_budget = &decisions.policy.agent_set.index_budget;
         let mut scratch = Vec::new();
-        for (record, (result, verdict)) in results.iter_mut().zip(verdicts).enumerate() {
-            let Some(result) = result else { continue };
-            result.verdict = verdict;
-            if verdict.allows() {
-                continue;
-            }
+        for (record, result) in results.iter_mut().enumerate() {
+            let Some(result) = result.as_mut().filter(|result| !result.verdict.allows()) else { continue };
             let Some(path) = decisions.admitted_path(record) else { continue };
             if is_robots_txt(path, &mut scratch) {
                 result.verdict = Verdict { detail: Detail::RobotsTxt, rank: NO_RULE };
@@ -399,7 +433,6 @@ impl<Note> HeaderGroups<Note> {
                 *result = allowed;
             }
         }
-        results
     }
 }
 

@@ -90,6 +90,26 @@ impl<'a> Output<'a> {
         self.write_raw(bytes)
     }
 
+    /// Lends the output to code that needs an [`io::Write`]. The bytes go through [`write`](Self::write).
+    #[cfg(feature = "reports")]
+    pub(crate) fn write_with(&mut self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        struct OutputWriter<'o, 'a>(&'o mut Output<'a>);
+
+        impl Write for OutputWriter<'_, '_> {
+            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+                self.0.write(bytes).map_err(io::Error::other)?;
+                Ok(bytes.len())
+            }
+
+            fn flush(&mut self) -> io::Result<()> {
+                Ok(())
+            }
+        }
+
+        let outcome = fill(&mut OutputWriter(self));
+        outcome.map_err(|error| error.downcast().unwrap_or_else(|error| Error::write(&self.name, &error)))
+    }
+
     /// Writes bytes without escaping any, as coloured text and binary formats need.
     pub(crate) fn write_raw(&mut self, bytes: &[u8]) -> Result<()> {
         if self.codec == Codec::None {

@@ -93,13 +93,13 @@ impl Origin {
         if self.ip_address().is_some() {
             return host;
         }
-        // `psl` returns the longest matching suffix, which may be from the list's private section, such
+        // `psl2` returns the longest matching suffix, which may be from the list's private section, such
         // as `github.io`. In that case, drop the suffix's first label and look up the rest.
         let mut name = host;
-        while let Some(suffix) = psl::suffix(name) {
+        while let Some(suffix) = psl2::compat::suffix(name) {
             let suffix_length = suffix.as_bytes().len();
             let first_dot = memchr::memchr(b'.', suffix.as_bytes());
-            match first_dot.filter(|_| suffix.typ() == Some(psl::Type::Private)) {
+            match first_dot.filter(|_| suffix.typ() == Some(psl2::Type::Private)) {
                 Some(dot) => name = &name[name.len() - suffix_length + dot + 1..],
                 None => {
                     let before_suffix = &host[..host.len().saturating_sub(suffix_length + 1)];

@@ -158,5 +158,5 @@ fn is_surely_host(name: &str) -> bool {
         return false;
     }
     RESERVED_DOMAINS.contains(&top_level)
-        || psl::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known())
+        || psl2::compat::suffix(host.as_bytes()).is_some_and(|suffix| suffix.is_known())
 }

@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::Audit;
 use super::grade::Grade;
 use super::identity::Identity;
@@ -9,7 +11,6 @@ use super::request::{Client, Request, RequestOrigin};
 use crate::engine::Decisions;
 use crate::engine::identify::is_robots_txt;
 use crate::url::{Origin, Target};
-use crate::util::digest::Digest;
 
 /// A batch of records that the engine has resolved, scoped and bound to their robots.txt files.
 pub(crate) struct RequestBatch<'b> {
@@ -74,7 +75,7 @@ impl<'b> RequestBatch<'b> {
             ip: self.audit.proxies.client(fields.ip, fields.forwarded_for),
             status: fields.status.filter(|status| (100..1000).contains(status)).map(|status| status as u16),
             bytes: fields.size.unwrap_or(0),
-            duration_micros: fields.duration.map(|seconds| (seconds * 1e6).round() as u64),
+            duration_micros: fields.duration.map(whole_micros),
             target,
             origin: if has_origin { Some(self.origin(index)) } else { None },
             file: if has_origin { run.file.ok() } else { None },
@@ -94,15 +95,15 @@ impl<'b> RequestBatch<'b> {
         self.origins[self.decisions.origin_run_number(index)].get_or_init(|| {
             let run = self.decisions.origin_run(index);
             let name = run.origin.map_or(&[][..], Origin::as_bytes);
-            RequestOrigin {
-                name,
-                host: run.origin.map_or(&[], Origin::host),
-                key: Digest::of(name),
-                file_id: run.site.and_then(|site| site.file_id(run.at)).unwrap_or(0),
-                run,
-            }
+            RequestOrigin { name, host: run.origin.map_or(&[], Origin::host), hash: xxh3_64(name), run }
         })
     }
+}
+
+/// Rounds a duration, which is never negative, to microseconds. `f64::round` would be a slow library call.
+#[inline]
+fn whole_micros(seconds: f64) -> u64 {
+    (seconds * 1e6 + 0.5) as u64
 }
 
 /// Whether a Heritrix hop path shows that the URL was fetched because another page needed it. A crawler

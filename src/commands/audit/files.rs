@@ -148,7 +148,7 @@ impl OpenAuditFiles {
         for (file, mut output) in self.reports {
             match file {
                 ReportFile::Page => output.write(report.to_html().as_bytes())?,
-                ReportFile::Json => output.write(report.to_json().as_bytes())?,
+                ReportFile::Json => report.write_json(&mut output)?,
                 ReportFile::Coverage => report.write_coverage(self.options, &mut output)?,
                 ReportFile::Table(table) => report.write_table(table, self.options, &mut output)?,
                 ReportFile::BlockRules(server) => output.write(report.block_rules(server).as_bytes())?,

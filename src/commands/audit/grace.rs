@@ -42,7 +42,7 @@ impl RobotsHistories {
     #[inline]
     pub(crate) fn during(
         &mut self,
-        origin: Digest,
+        origin: &[u8],
         site: &Site<'_>,
         current: Option<&Arc<RuleFile>>,
         period: RangeInclusive<i64>,
@@ -55,7 +55,7 @@ impl RobotsHistories {
         if self.0.len() >= MAX_CACHED_HISTORIES {
             self.0.clear();
         }
-        let history = self.0.entry(origin).or_insert_with(|| RobotsHistory::new(site));
+        let history = self.0.entry(Digest::of(origin)).or_insert_with(|| RobotsHistory::new(site));
         let position_at = |millis| history.starts.partition_point(|&start| start <= millis) - 1;
         &history.versions[position_at(from)..=position_at(to)]
     }

@@ -47,8 +47,11 @@ impl<'b> BatchRules<'b> {
         decisions: &'b Decisions<'b>,
         groups: &'b HeaderGroups<HeaderNote>,
     ) -> Result<Self> {
-        let verdicts =
-            groups.judge(decisions, |index| decisions.origin_run(index).file.ok().map(Arc::as_ref));
+        let verdicts = if audit.registry.own().is_some() {
+            groups.judge_as_sifter_agent(decisions)
+        } else {
+            groups.judge(decisions, |index| decisions.origin_run(index).file.ok().map(Arc::as_ref))
+        };
         let mut outside_sites = Vec::new();
         if audit.registry.own().is_some()
             && let Some(collection) = audit.sifter.policy.collection()
@@ -232,7 +235,7 @@ impl<'a> Grader<'a> {
     fn is_allowed_by_nearby_version(&mut self, case: &GradingCase<'_>, request: &Request<'_>) -> bool {
         let Some((site, period)) = self.nearby_period(case, request) else { return false };
         let index_budget = &self.audit.sifter.policy.agent_set.index_budget;
-        let versions = self.histories.during(case.origin.key, site, case.rules.file.ok(), period);
+        let versions = self.histories.during(case.origin.name, site, case.rules.file.ok(), period);
         versions.iter().any(|version| match version {
             RobotsVersion::File(file) => {
                 case.bot.claimed.judge(file, case.path, index_budget, &mut self.scratch).verdict.allows()
@@ -252,7 +255,7 @@ impl<'a> Grader<'a> {
         }
         let mut delay = stated_delay;
         if let Some((site, period)) = self.nearby_period(case, request) {
-            for version in self.histories.during(case.origin.key, site, case.rules.file.ok(), period) {
+            for version in self.histories.during(case.origin.name, site, case.rules.file.ok(), period) {
                 let other_delay = match version {
                     RobotsVersion::File(file) => file.matcher_for(&case.bot.claimed.agent).crawl_delay(),
                     RobotsVersion::Unavailable => None,

@@ -12,7 +12,6 @@ use crate::input::format::{RecordFields, Records};
 use crate::robots::rule_file::RuleFile;
 use crate::robots::rules::Rule;
 use crate::url::Target;
-use crate::util::digest::Digest;
 use crate::util::simd::find;
 use crate::util::time::Time;
 
@@ -39,14 +38,17 @@ pub(crate) struct RequestOrigin<'b> {
     pub(crate) name: &'b [u8],
     /// The host within `name`.
     pub(crate) host: &'b [u8],
-    /// A hash of `name`, for use as a map's key.
-    pub(crate) key: Digest,
-    /// Tells apart the different robots.txt files of a collection.
-    pub(crate) file_id: u64,
+    /// A hash of `name` that is the same in every run.
+    pub(crate) hash: u64,
     pub(crate) run: &'b OriginRun<'b>,
 }
 
 impl RequestOrigin<'_> {
+    /// Tells apart the different robots.txt files of a collection.
+    pub(crate) fn file_id(&self) -> u64 {
+        self.run.site.and_then(|site| site.file_id(self.run.at)).unwrap_or(0)
+    }
+
     /// When the robots.txt was fetched or took effect, if that is known.
     pub(crate) fn file_time(&self) -> Option<Time> {
         self.run.site?.provenance(self.run.at)?.0
@@ -147,8 +149,7 @@ impl<'b> Request<'b> {
     /// A hash of the URL that is the same in every run.
     #[inline]
     pub(crate) fn url_hash(&self) -> u64 {
-        let origin = self.origin.map_or(&[][..], |origin| origin.name);
-        xxh3_64_with_seed(self.path(), xxh3_64(origin))
+        xxh3_64_with_seed(self.path(), self.origin.map_or_else(|| xxh3_64(b""), |origin| origin.hash))
     }
 
     /// Appends the normalised URL. Reports get passed on, so a user name and password are left out.

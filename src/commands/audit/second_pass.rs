@@ -141,6 +141,8 @@ impl<'a> Sink for SecondPass<'a, '_, '_> {
 
     fn needs(&self) -> SinkNeeds {
         let mut needs = self.audit.needs();
+        // In a crawler's own log that crawler is the sifter's agent, so the engine's own matching serves.
+        needs.skips_agents = self.audit.registry.own().is_none();
         if let Some(rows) = &self.rows {
             rows.want_fields(&mut needs.fields);
         }

@@ -6,11 +6,10 @@
 //! time. A small log stays in memory, and a large one goes to a temporary file for each worker.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, IoSlice, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
-
+use crate::input::io::read_exact_at;
 use crate::util::error::{Error, Result};
 use crate::util::pipeline::Cancellation;
 
@@ -35,7 +34,7 @@ pub(super) struct SpoolWriter {
     buffers: Vec<Vec<u8>>,
     buffered_bytes: usize,
     extents: Vec<Vec<Extent>>,
-    file: Option<Mutex<File>>,
+    file: Option<File>,
     file_length: u64,
     /// The first failure to write, which [`Spool::new`] reports.
     error: Option<io::Error>,
@@ -88,13 +87,22 @@ impl SpoolWriter {
     fn write_buffers(&mut self) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(Mutex::new(tempfile::tempfile()?)),
+            None => self.file.insert(tempfile::tempfile()?),
         };
+        let mut slices = Vec::with_capacity(PARTITIONS);
         for (buffer, extents) in self.buffers.iter().zip(&mut self.extents) {
             if !buffer.is_empty() {
-                file.get_mut().write_all(buffer)?;
+                slices.push(IoSlice::new(buffer));
                 extents.push(Extent { offset: self.file_length, length: buffer.len() });
                 self.file_length += buffer.len() as u64;
+            }
+        }
+        // One large write lets the system allocate its page cache in large pieces, which is much faster.
+        let mut unwritten = &mut slices[..];
+        while !unwritten.is_empty() {
+            match file.write_vectored(unwritten)? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                count => IoSlice::advance_slices(&mut unwritten, count),
             }
         }
         Ok(())
@@ -127,7 +135,8 @@ impl Spool {
         for writer in &self.writers {
             if let Some(file) = &writer.file {
                 for &extent in &writer.extents[partition] {
-                    read_extent(&mut file.lock(), extent, &mut block)
+                    block.resize(extent.length, 0);
+                    read_exact_at(file, &mut block, extent.offset)
                         .map_err(|error| Error::read_io(FILE_DESCRIPTION, error))?;
                     visit(&block);
                 }
@@ -136,12 +145,6 @@ impl Spool {
         }
         Ok(())
     }
-}
-
-fn read_extent(file: &mut File, extent: Extent, block: &mut Vec<u8>) -> io::Result<()> {
-    block.resize(extent.length, 0);
-    file.seek(SeekFrom::Start(extent.offset))?;
-    file.read_exact(block)
 }
 
 /// Calls `work` once for each partition, on up to `threads` threads, and returns each thread's state.

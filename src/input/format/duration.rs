@@ -1,5 +1,6 @@
 //! Reads the time that a response took, which every producer logs in its own unit.
 
+use super::record::parse_number;
 use super::text::{is_digits, unquoted, words};
 
 /// The unit of a duration that is logged as a bare number.
@@ -34,6 +35,10 @@ impl DurationUnit {
 /// Reads a duration such as `0.25` or `250ms`, and returns it in seconds. A unit that is written
 /// after the number takes precedence over `unit`.
 pub(super) fn parse_duration(text: &[u8], unit: DurationUnit) -> Option<f64> {
+    // Most logs that count in milliseconds write whole ones, which need no parsing or rounding of floats.
+    if unit == DurationUnit::Milliseconds && text.len() <= 6 && is_digits(text) {
+        return parse_number::<u32>(text).map(|millis| f64::from(millis) / 1e3);
+    }
     let text = text.trim_ascii();
     let number_length = text.iter().rposition(u8::is_ascii_digit)? + 1;
     let (number, symbol) = text.split_at(number_length);

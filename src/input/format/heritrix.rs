@@ -3,12 +3,16 @@
 //! Its columns are the log time, status, size, URL, hop path, via, media type, worker thread,
 //! `FETCH_START+MILLISECONDS`, digest, source tag and annotations.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::duration::{DurationUnit, parse_duration};
 use super::layout::Layout;
 use super::options::{Format, ReadOptions};
-use super::record::{FetchFailure, Fields, Parsed, Parser, WantedFields, set_if_wanted, unfit_line};
+use super::record::{
+    FastPathKind, FetchFailure, Fields, Parsed, Parser, WantedFields, parse_size, parse_status, unfit_line,
+};
+use super::records::{CommonFields, FastPath, Span};
 use super::sample::{Sample, Vote};
 use super::sniff::starts_with_iso_time;
 use super::text::{is_digits, words};
@@ -40,6 +44,7 @@ struct LeadingColumns<'a> {
 }
 
 impl<'a> LeadingColumns<'a> {
+    #[inline(always)]
     fn take(words: &mut impl Iterator<Item = &'a [u8]>) -> Option<Self> {
         let time = words
             .next()
@@ -64,44 +69,130 @@ fn failure_of(status: i32) -> Option<FetchFailure> {
     })
 }
 
+/// The wanted fields of one line, other than its URL. A field is empty if it is absent or not wanted.
+#[derive(Default)]
+struct LoggedFetch<'a> {
+    time: Option<Time>,
+    fetch_start: Option<Time>,
+    duration: Option<f64>,
+    status: Option<i32>,
+    size: Option<u64>,
+    failure: Option<FetchFailure>,
+    referer: &'a [u8],
+    via: &'a [u8],
+    hop_path: &'a [u8],
+    content_type: &'a [u8],
+    digest: &'a [u8],
+}
+
+impl<'a> LoggedFetch<'a> {
+    /// `later_columns` are those after the hop path.
+    #[inline(always)]
+    fn read(
+        columns: &LeadingColumns<'a>,
+        mut later_columns: impl Iterator<Item = &'a [u8]>,
+        wanted: &WantedFields,
+    ) -> Self {
+        let via = later_columns.next().unwrap_or_default();
+        let content_type = later_columns.next().unwrap_or_default();
+        let _thread = later_columns.next();
+        let timing = later_columns.next().unwrap_or_default();
+        let digest = later_columns.next().unwrap_or_default();
+        let (fetch_start, milliseconds) = match find([b'+'], timing) {
+            Some(plus) => (&timing[..plus], &timing[plus + 1..]),
+            None => (timing, &[][..]),
+        };
+        let text = |is_wanted: bool, value: &'a [u8]| if is_wanted && value != b"-" { value } else { &[] };
+        let has_type = !matches!(content_type, b"unknown" | b"no-type");
+        let mut fetch = Self {
+            referer: text(wanted.referer, via),
+            via: text(wanted.via, via),
+            hop_path: text(wanted.hop_path, columns.hop_path),
+            content_type: text(wanted.content_type && has_type, content_type),
+            digest: text(wanted.digest, digest),
+            ..Self::default()
+        };
+        if wanted.time {
+            fetch.time = Time::parse(columns.time);
+            fetch.fetch_start = Time::parse_compact(fetch_start);
+        }
+        if wanted.duration {
+            fetch.duration = parse_duration(milliseconds, DurationUnit::Milliseconds);
+        }
+        if wanted.status {
+            fetch.status = parse_status(columns.status);
+            fetch.size = parse_size(columns.size);
+            fetch.failure = failure_of(fetch.status.unwrap_or(0));
+        }
+        fetch
+    }
+}
+
 struct HeritrixParser {
     wanted: WantedFields,
 }
 
 impl Parser for HeritrixParser {
+    fn fast_path_kind(&self) -> FastPathKind {
+        if self.wanted.has_request_fields() {
+            FastPathKind::FastLinesWithFields
+        } else {
+            FastPathKind::FastLines
+        }
+    }
+
+    /// This differs from `parse` only in that it points to the line's fields and does not copy them.
+    fn parse_fast(
+        &self,
+        line: Range<usize>,
+        fast_path: &mut FastPath<'_>,
+        fields: Option<&mut CommonFields>,
+    ) -> Option<()> {
+        let mut words = words(&fast_path.chunk.text[line]);
+        let columns = LeadingColumns::take(&mut words)?;
+        let url = fast_path.range_of(columns.url);
+        if fast_path.chunk.clean_end(url.start) != url.end {
+            return None;
+        }
+        fast_path.set_url(url);
+        let Some(fields) = fields else { return Some(()) };
+
+        let fetch = LoggedFetch::read(&columns, words, &self.wanted);
+        let [referer, via, hop_path, content_type, digest] =
+            [fetch.referer, fetch.via, fetch.hop_path, fetch.content_type, fetch.digest]
+                .map(|field| Span::new(fast_path.range_of(field)));
+        fields.time = fetch.time;
+        fields.duration = fetch.duration;
+        fields.status = fetch.status;
+        fields.size = fetch.size;
+        fields.referer = referer;
+        let rare_fields = fast_path.rare_fields.insert(Default::default());
+        rare_fields.fetch_start = fetch.fetch_start;
+        rare_fields.failure = fetch.failure;
+        rare_fields.not_fetched = fetch.failure.is_some();
+        rare_fields.via = via;
+        rare_fields.hop_path = hop_path;
+        rare_fields.content_type = content_type;
+        rare_fields.digest = digest;
+        Some(())
+    }
+
     fn parse<'a>(&self, text: &'a [u8], fields: &mut Fields) -> Parsed<'a> {
-        let wanted = self.wanted;
         let mut words = words(text);
         let Some(columns) = LeadingColumns::take(&mut words) else { return unfit_line(text) };
-        if !wanted.has_request_fields() {
-            return Parsed::Url(columns.url);
-        }
-        let [via, content_type, _thread, timing, digest] =
-            std::array::from_fn(|_| words.next().unwrap_or_default());
-        let (fetch_start, milliseconds) = match find([b'+'], timing) {
-            Some(plus) => (&timing[..plus], &timing[plus + 1..]),
-            None => (timing, &[][..]),
-        };
-        set_if_wanted(wanted.referer, &mut fields.referer, via);
-        set_if_wanted(wanted.via, &mut fields.via, via);
-        set_if_wanted(wanted.hop_path, &mut fields.hop_path, columns.hop_path);
-        set_if_wanted(wanted.digest, &mut fields.digest, digest);
-        if !matches!(content_type, b"unknown" | b"no-type") {
-            set_if_wanted(wanted.content_type, &mut fields.content_type, content_type);
-        }
-        if wanted.time {
-            fields.time = Time::parse(columns.time);
-            fields.fetch_start = Time::parse_compact(fetch_start);
-        }
-        if wanted.duration {
-            fields.duration = parse_duration(milliseconds, DurationUnit::Milliseconds);
-        }
-        if wanted.status {
-            fields.set_status(columns.status);
-            fields.set_size(columns.size);
-            fields.failure = failure_of(fields.status.unwrap_or(0));
-            fields.not_fetched = fields.failure.is_some();
-        }
+        let fetch = LoggedFetch::read(&columns, words, &self.wanted);
+        fields.time = fetch.time;
+        fields.duration = fetch.duration;
+        fields.status = fetch.status;
+        fields.size = fetch.size;
+        fields.referer.extend_from_slice(fetch.referer);
+        fields.fetch_start = fetch.fetch_start;
+        fields.failure = fetch.failure;
+        fields.not_fetched = fetch.failure.is_some();
+        fields.via.extend_from_slice(fetch.via);
+        fields.hop_path.extend_from_slice(fetch.hop_path);
+        fields.content_type.extend_from_slice(fetch.content_type);
+        fields.digest.extend_from_slice(fetch.digest);
         Parsed::Url(columns.url)
     }
 }

@@ -269,19 +269,28 @@ impl Fields {
         }
     }
 
-    /// Sets the status. Servers log 0 when they sent no response, so that leaves the status empty.
     pub(super) fn set_status(&mut self, text: &[u8]) {
-        self.status = parse_number(text).filter(|&status| status != 0);
+        self.status = parse_status(text);
     }
 
-    /// Sets the size. Servers log `-` for a response without a body.
     pub(super) fn set_size(&mut self, text: &[u8]) {
-        self.size = if text == b"-" {
-            Some(0)
-        } else {
-            parse_number(text).or_else(|| parse_grouped(text)).or_else(|| parse_scientific(text))
-        };
+        self.size = parse_size(text);
     }
+}
+
+/// Reads a status. Servers log 0 when they sent no response, so that gives `None`.
+#[inline]
+pub(super) fn parse_status(text: &[u8]) -> Option<i32> {
+    parse_number(text).filter(|&status| status != 0)
+}
+
+/// Reads the size of a response. Servers log `-` for a response without a body.
+#[inline]
+pub(super) fn parse_size(text: &[u8]) -> Option<u64> {
+    if text == b"-" {
+        return Some(0);
+    }
+    parse_number(text).or_else(|| parse_grouped(text)).or_else(|| parse_scientific(text))
 }
 
 /// Copies `value` into `field` if the field is wanted. Logs write `-` for a missing value.
@@ -309,7 +318,7 @@ pub(crate) fn without_port(text: &[u8]) -> &[u8] {
 }
 
 #[inline]
-fn parse_number<T: std::str::FromStr + TryFrom<u64>>(text: &[u8]) -> Option<T> {
+pub(super) fn parse_number<T: std::str::FromStr + TryFrom<u64>>(text: &[u8]) -> Option<T> {
     // Nearly all numbers are bare digits, and validating those as UTF-8 would cost more than reading them.
     if text.len() <= 18 && is_digits(text) {
         return text.iter().fold(0, |number, digit| number * 10 + u64::from(digit - b'0')).try_into().ok();

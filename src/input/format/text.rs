@@ -1,6 +1,6 @@
 //! Small helpers for trimming and splitting the bytes of a line.
 
-use crate::util::simd::find;
+use crate::util::simd::{marked_positions, mask_of};
 
 /// The no-break and zero-width spaces that come with pasted text.
 pub(super) const INVISIBLE: [&str; 10] = [
@@ -36,14 +36,23 @@ pub(super) fn strip_damage(mut line: &[u8]) -> &[u8] {
 }
 
 /// The words of a line whose columns are split at runs of spaces or tabs.
-#[inline]
-pub(super) fn words(mut line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        line = &line[line.iter().position(|byte| !matches!(byte, b' ' | b'\t'))?..];
-        let (word, rest) = line.split_at(find([b' ', b'\t'], line).unwrap_or(line.len()));
-        line = rest;
-        Some(word)
-    })
+#[inline(always)]
+pub(super) fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    // A word starts or ends wherever a byte is blank and the byte before it is not, or the reverse.
+    let mut was_blank = 1;
+    let mut edges = marked_positions(line, move |rest| {
+        let blanks = mask_of([b' ', b'\t'], rest);
+        let after_blanks = blanks << 1 | was_blank;
+        was_blank = blanks >> 63;
+        blanks ^ after_blanks
+    });
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let start = edges.next().filter(|&start| start < line.len())?;
+            Some(&line[start..edges.next().unwrap_or(line.len())])
+        },
+    )
 }
 
 /// Whether `text` is one or more ASCII digits.
@@ -69,4 +78,22 @@ pub(super) fn is_fence(line: &[u8]) -> bool {
     line.strip_prefix(b"```").is_some_and(|rest| {
         rest.trim_ascii().iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'`')
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::util::testing::{bytes_from, seeded};
+
+    proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn words_are_the_pieces_between_blanks(line in bytes_from(&["a", "a-longer-word", " ", "\t", "   "], 0..60)) {
+            let pieces = line.split(|byte| b" \t".contains(byte)).filter(|piece| !piece.is_empty());
+            prop_assert_eq!(words(&line).collect::<Vec<_>>(), pieces.collect::<Vec<_>>());
+        }
+    }
 }

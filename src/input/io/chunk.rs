@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::file::changed_while_reading;
-use super::{Reader, read_at, refuse_compressed_data};
+use super::{Reader, read_at, read_exact_at, refuse_compressed_data};
 use crate::util::reason::Detail;
 
 /// The usual size of a chunk. A chunk of this size and its output rows fit in one core's L2 cache.
@@ -125,13 +125,8 @@ impl Chunk {
 
     /// Fills the chunk with `length` bytes of whole lines from `offset` in a file.
     fn read_lines_at(&mut self, file: &File, offset: u64, length: usize) -> io::Result<()> {
-        while self.length < length {
-            let position = offset + self.length as u64;
-            match read_at(file, self.spare_bytes(length - self.length), position)? {
-                0 => return Err(changed_while_reading()),
-                count => self.length += count,
-            }
-        }
+        read_exact_at(file, self.spare_bytes(length), offset)?;
+        self.length += length;
         // The framer saw a line feed at this position, so if it is gone the file has changed.
         if self.bytes().ends_with(b"\n") { Ok(()) } else { Err(changed_while_reading()) }
     }

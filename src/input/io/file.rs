@@ -19,6 +19,19 @@ pub(crate) fn read_at(file: &File, into: &mut [u8], offset: u64) -> io::Result<u
     return std::os::windows::fs::FileExt::seek_read(file, into, offset);
 }
 
+/// Fills `into` from `offset` in `file`. Fails if the file ends too soon.
+pub(crate) fn read_exact_at(file: &File, mut into: &mut [u8], mut offset: u64) -> io::Result<()> {
+    while !into.is_empty() {
+        let count = read_at(file, into, offset)?;
+        if count == 0 {
+            return Err(changed_while_reading());
+        }
+        into = &mut into[count..];
+        offset += count as u64;
+    }
+    Ok(())
+}
+
 pub(super) fn changed_while_reading() -> io::Error {
     refusal("it became shorter or was rewritten while it was being read, as in log rotation; read a copy")
 }

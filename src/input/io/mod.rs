@@ -34,7 +34,7 @@ pub(crate) use self::archive::is_archive;
 pub(crate) use self::archive::{decompress, read_start};
 pub(crate) use self::compression::{may_be_compressed, refuse_compressed_data};
 pub(crate) use self::encoding::{convert_to_utf8, decode_text};
-pub(crate) use self::file::read_at;
+pub(crate) use self::file::{read_at, read_exact_at};
 pub(crate) use self::folder::{Links, StoredFile, list_files};
 pub(crate) use self::input::{Input, RereadableInput};
 pub(crate) use self::members::{Member, Members, PassedOver, SkipReason};

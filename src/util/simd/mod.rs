@@ -16,9 +16,13 @@ mod marks;
 #[cfg_attr(all(target_arch = "aarch64", target_endian = "little"), path = "neon.rs")]
 #[allow(unsafe_code)]
 mod native;
+mod search;
 mod teddy;
 
 pub(crate) use self::marks::{Marked, Marks};
+#[cfg(any(test, feature = "reports"))]
+pub(crate) use self::search::{MASK_BYTES, mask_within, positions};
+pub(crate) use self::search::{find, marked_positions, mask_of};
 pub(crate) use self::teddy::TeddyPrefilter;
 use self::teddy::WIDTH;
 
@@ -106,21 +110,6 @@ pub(crate) fn places_of<const N: usize>(needles: [u8; N], block: &[u8; 16]) -> u
 #[inline(always)]
 pub(crate) fn places_outside(first: u8, last: u8, block: &[u8; 16]) -> u16 {
     native::places_outside(first, last, block)
-}
-
-/// The position of the first byte that is one of `needles`. On short texts, such as the fields of a log,
-/// this inlined loop is quicker than a call to `memchr`.
-#[inline(always)]
-pub(crate) fn find<const N: usize>(needles: [u8; N], text: &[u8]) -> Option<usize> {
-    let Some(last) = text.last_chunk() else { return text.iter().position(|byte| needles.contains(byte)) };
-    let first_in = |start: usize, block| {
-        std::num::NonZero::new(places_of(needles, block)).map(|hits| start + hits.trailing_zeros() as usize)
-    };
-    let mut blocks = text.as_chunks().0.iter().enumerate();
-    // The last block overlaps the one before.
-    blocks
-        .find_map(|(number, block)| first_in(16 * number, block))
-        .or_else(|| first_in(text.len() - 16, last))
 }
 
 /// A short text together with whatever bytes follow it in its buffer. A kernel can then load whole

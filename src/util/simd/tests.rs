@@ -51,6 +51,10 @@ proptest! {
     #[test]
     fn searches_find_what_a_loop_finds(mut text in text(), start: prop::sample::Index) {
         prop_assert_eq!(find([b'%', b'?'], &text), text.iter().position(|byte| b"%?".contains(byte)));
+        let marks = (0..text.len()).filter(|&at| b"%?\0".contains(&text[at]));
+        prop_assert!(positions([b'%', b'?', 0], &text).eq(marks));
+        let letters = (0..text.len()).filter(|&at| text[at].is_ascii_lowercase());
+        prop_assert!(marked_positions(&text, |rest| mask_within(b'a', b'z', rest)).eq(letters));
         text.push(b'\n');
         let (mut marks, start) = (Marks::default(), start.index(text.len()));
         line_ends(&text, &mut Vec::new(), Some(&mut marks));

@@ -6,15 +6,28 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::walls::is_refusal;
 use crate::commands::audit::request::Request;
 use crate::commands::audit::tally::{Merge, Traffic};
 use crate::input::format::record::FetchFailure;
 use crate::output::table::{Cell, CellType};
 use crate::url::Target;
+use crate::util::digest::Digest;
+use crate::util::simd::prefetch;
 
 /// The JSON lists this many hosts with the most requests, and as many with the most bytes.
 const MAX_LISTED_HOSTS: usize = 100;
+
+/// A hash of a host's name. It differs from one process to the next, so nobody can prepare names that collide.
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(super) struct HostKey(pub(super) u64);
+
+impl HostKey {
+    /// Returns `None` for a DNS look-up or an invalid URL, which has no host.
+    #[inline]
+    pub(super) fn of(request: &Request<'_>) -> Option<Self> {
+        Some(Self(Digest::of(&host_of(request)?).spare_bits()))
+    }
+}
 
 /// A host's place in the [`HostTable`].
 pub(super) type HostNumber = u32;
@@ -35,8 +48,6 @@ pub(crate) struct HostOutcomes {
 pub(super) struct HostCounts {
     pub(super) traffic: Traffic,
     pub(super) outcomes: HostOutcomes,
-    /// The responses with status 403, 429 or 503, which may show that the host began to refuse the crawler.
-    pub(super) refusals: u64,
 }
 
 impl HostCounts {
@@ -54,7 +65,6 @@ impl HostCounts {
             (_, Some(FetchFailure::Robots)) => outcomes.robots_blocked += 1,
             _ => {}
         }
-        self.refusals += u64::from(request.status.is_some_and(is_refusal));
     }
 }
 
@@ -67,11 +77,11 @@ impl Merge for HostCounts {
         self.outcomes.server_errors += other.outcomes.server_errors;
         self.outcomes.failed += other.outcomes.failed;
         self.outcomes.robots_blocked += other.outcomes.robots_blocked;
-        self.refusals += other.refusals;
     }
 }
 
 /// The host of an http(s) record.
+#[inline]
 fn host_of<'r>(request: &Request<'r>) -> Option<Cow<'r, [u8]>> {
     match request.target {
         Target::Web { origin, .. } => Some(Cow::Borrowed(origin.host())),
@@ -83,17 +93,40 @@ fn host_of<'r>(request: &Request<'r>) -> Option<Cow<'r, [u8]>> {
     }
 }
 
-/// One worker's counts in the first pass.
 #[derive(Default)]
-pub(super) struct HostCounter(HashMap<Box<[u8]>, HostCounts>);
+struct CountedHost {
+    counts: HostCounts,
+    name: String,
+}
+
+/// One worker's counts.
+#[derive(Default)]
+pub(super) struct HostCounter {
+    /// Each host's position in `hosts`.
+    positions: HashMap<HostKey, u32>,
+    hosts: Vec<CountedHost>,
+}
 
 impl HostCounter {
-    pub(super) fn add(&mut self, request: &Request<'_>) {
-        let Some(host) = host_of(request) else { return };
-        // Looking the host up first avoids copying its name for every request.
-        match self.0.get_mut(&*host) {
-            Some(counts) => counts.add(request),
-            None => self.0.entry(host.into()).or_default().add(request),
+    /// Counts the requests that have a host. `keys` has each request's [`HostKey`].
+    pub(super) fn add(&mut self, requests: &[Request<'_>], keys: &[Option<HostKey>]) {
+        // A broad crawl's hosts do not fit in the processor's cache. So all the requests' hosts are found and
+        // prefetched before any is updated, which lets the cache misses overlap.
+        let mut positions = Vec::with_capacity(requests.len());
+        for (request, key) in requests.iter().zip(keys) {
+            let Some(key) = key else { continue };
+            let position = *self.positions.entry(*key).or_insert_with(|| {
+                let name = String::from_utf8_lossy(&host_of(request).unwrap_or_default()).into_owned();
+                self.hosts.push(CountedHost { counts: HostCounts::default(), name });
+                self.hosts.len() as u32 - 1
+            });
+            let counts = &self.hosts[position as usize].counts;
+            prefetch(&counts.traffic);
+            prefetch(&counts.outcomes);
+            positions.push((request, position));
+        }
+        for (request, position) in positions {
+            self.hosts[position as usize].counts.add(request);
         }
     }
 }
@@ -101,44 +134,45 @@ impl HostCounter {
 /// Every host of the crawl. The hosts are numbered in the order of their names, so a number does not
 /// depend on the order of the log.
 pub(super) struct HostTable {
-    hosts: Vec<(String, HostCounts)>,
-    numbers: HashMap<Box<[u8]>, HostNumber>,
+    hosts: Vec<CountedHost>,
+    numbers: HashMap<HostKey, HostNumber>,
 }
 
 impl HostTable {
     pub(super) fn new(workers: Vec<HostCounter>) -> Self {
-        let mut workers = workers.into_iter();
-        let mut merged = workers.next().unwrap_or_default().0;
-        for (name, counts) in workers.flat_map(|worker| worker.0) {
-            merged.entry(name).or_default().merge(counts);
+        let mut merged: HashMap<HostKey, CountedHost> = HashMap::default();
+        for mut worker in workers {
+            for (key, position) in worker.positions {
+                let CountedHost { counts, name } = std::mem::take(&mut worker.hosts[position as usize]);
+                let host = merged.entry(key).or_default();
+                host.name = name;
+                host.counts.merge(counts);
+            }
         }
         let mut sorted: Vec<_> = merged.into_iter().collect();
-        sorted.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+        sorted.sort_unstable_by(|one, other| one.1.name.cmp(&other.1.name));
 
         let mut table = Self { hosts: Vec::with_capacity(sorted.len()), numbers: HashMap::default() };
-        for (number, (name, counts)) in (0..).zip(sorted) {
-            table.hosts.push((String::from_utf8_lossy(&name).into_owned(), counts));
-            table.numbers.insert(name, number);
+        for (number, (key, host)) in (0..).zip(sorted) {
+            table.hosts.push(host);
+            table.numbers.insert(key, number);
         }
         table
     }
 
-    pub(super) fn number_of(&self, request: &Request<'_>) -> Option<HostNumber> {
-        self.numbers.get(&*host_of(request)?).copied()
+    /// The number of a host that was counted.
+    pub(super) fn number(&self, key: HostKey) -> HostNumber {
+        self.numbers[&key]
     }
 
-    pub(super) fn name(&self, host: HostNumber) -> &str {
-        &self.hosts[host as usize].0
-    }
-
-    pub(super) fn counts(&self, host: HostNumber) -> &HostCounts {
-        &self.hosts[host as usize].1
+    pub(super) fn name(&self, key: HostKey) -> &str {
+        &self.hosts[self.number(key) as usize].name
     }
 
     /// A row for every host, with the most requests first.
     pub(super) fn rows(&self, duplicates: &HashMap<HostNumber, u64>, has_sizes: bool) -> Vec<HostRow> {
         let mut rows = Vec::with_capacity(self.hosts.len());
-        for (number, (name, counts)) in (0..).zip(&self.hosts) {
+        for (number, CountedHost { name, counts }) in (0..).zip(&self.hosts) {
             rows.push(HostRow {
                 host: name.clone(),
                 requests: counts.traffic.requests,

@@ -2,9 +2,9 @@
 //! hosts began to refuse the crawler, and what became of each seed.
 //!
 //! The lines of a log may come in any order, so the work is split between the audit's two passes. The first
-//! pass counts each host's requests and notes every redirect. The second pass then knows which hosts refused
+//! pass counts each host's refusals and notes every redirect. The second pass then knows which hosts refused
 //! enough requests to be a *wall* (a host that began to refuse the crawler), and which URLs the seeds lead
-//! to. It keeps details only of those hosts and URLs.
+//! to. It counts everything, but keeps details only of those hosts and URLs.
 
 mod advice;
 mod display;
@@ -16,16 +16,17 @@ mod walls;
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use serde::Serialize;
 use strum::VariantArray;
 
 use self::duplicates::{DigestLog, Duplicates};
 pub(super) use self::hosts::HOST_COLUMNS;
-use self::hosts::{HostCounter, HostRow, HostTable};
+use self::hosts::{HostCounter, HostKey, HostRow, HostTable};
 pub(super) use self::seed_fates::SEED_COLUMNS;
 use self::seed_fates::{RedirectGraph, RedirectLog, SeedOutcomes, SeedReport};
 pub(super) use self::seeds::Seeds;
-use self::walls::{ResponseLog, Wall};
+use self::walls::{RefusalCounts, ResponseLog, Wall};
 use super::grade::Grade;
 use super::request::Request;
 use super::tally::{Merge, TopCounts, Traffic};
@@ -33,6 +34,7 @@ use crate::input::format::record::{FetchFailure, WantedFields};
 use crate::output::Output;
 use crate::output::table::TableWriter;
 use crate::util::error::{Error, Result};
+use crate::util::simd::find;
 
 /// Content types are counted exactly up to this many. Only faulty servers send so many different ones.
 const MAX_CONTENT_TYPES: usize = 10_000;
@@ -50,25 +52,25 @@ pub(super) fn want_fields(seeds: Option<&Seeds>, fields: &mut WantedFields) {
 
 /// One worker's state in the first pass.
 pub(super) struct CrawlFirstPass {
-    hosts: HostCounter,
+    refusals: RefusalCounts,
     /// Redirects are noted only if there are seeds to follow.
     redirects: Option<RedirectLog>,
 }
 
 /// What the first pass found out, which all workers of the second pass share.
 pub(super) struct CrawlPlan {
-    hosts: HostTable,
+    possible_walls: HashSet<HostKey>,
     redirects: Option<RedirectGraph>,
 }
 
 impl CrawlFirstPass {
     pub(super) fn new(seeds: Option<&Seeds>) -> Self {
-        Self { hosts: HostCounter::default(), redirects: seeds.map(|_| RedirectLog::default()) }
+        Self { refusals: RefusalCounts::default(), redirects: seeds.map(|_| RedirectLog::default()) }
     }
 
     pub(super) fn add(&mut self, requests: &[Request<'_>]) {
         for request in requests {
-            self.hosts.add(request);
+            self.refusals.add(request);
             if let Some(redirects) = &mut self.redirects {
                 redirects.add(request);
             }
@@ -76,10 +78,10 @@ impl CrawlFirstPass {
     }
 
     pub(super) fn finish(workers: Vec<Self>, seeds: Option<&Seeds>) -> CrawlPlan {
-        let (hosts, redirects): (Vec<_>, Vec<_>) =
-            workers.into_iter().map(|worker| (worker.hosts, worker.redirects)).unzip();
+        let (refusals, redirects): (Vec<_>, Vec<_>) =
+            workers.into_iter().map(|worker| (worker.refusals, worker.redirects)).unzip();
         CrawlPlan {
-            hosts: HostTable::new(hosts),
+            possible_walls: RefusalCounts::possible_walls(refusals),
             redirects: seeds.map(|seeds| RedirectGraph::new(redirects.into_iter().flatten(), seeds)),
         }
     }
@@ -88,6 +90,7 @@ impl CrawlFirstPass {
 /// One worker's state in the second pass.
 pub(super) struct CrawlSecondPass<'a> {
     plan: &'a CrawlPlan,
+    hosts: HostCounter,
     digests: DigestLog,
     responses: ResponseLog,
     seed_outcomes: SeedOutcomes,
@@ -127,6 +130,7 @@ impl<'a> CrawlSecondPass<'a> {
     pub(super) fn new(plan: &'a CrawlPlan) -> Self {
         Self {
             plan,
+            hosts: HostCounter::default(),
             digests: DigestLog::default(),
             responses: ResponseLog::default(),
             seed_outcomes: SeedOutcomes::default(),
@@ -136,9 +140,11 @@ impl<'a> CrawlSecondPass<'a> {
     }
 
     pub(super) fn add(&mut self, requests: &[Request<'_>]) {
-        for request in requests {
+        let hosts: Vec<_> = requests.iter().map(HostKey::of).collect();
+        self.hosts.add(requests, &hosts);
+        for (request, host) in requests.iter().zip(hosts) {
             // A DNS look-up or an invalid URL has no host, and is counted in none of these tables.
-            let Some(host) = self.plan.hosts.number_of(request) else { continue };
+            let Some(host) = host else { continue };
             if let Some(cause) = request.fields().failure {
                 *self.totals.not_fetched.entry(cause).or_default() += 1;
             }
@@ -148,7 +154,9 @@ impl<'a> CrawlSecondPass<'a> {
             if request.status.is_some() {
                 self.count_content_type(request);
                 self.digests.add(host, request);
-                self.responses.add(host, &self.plan.hosts, request);
+                if self.plan.possible_walls.contains(&host) {
+                    self.responses.add(host, request);
+                }
             }
             if let Some(redirects) = &self.plan.redirects {
                 self.seed_outcomes.add(redirects, request);
@@ -159,7 +167,7 @@ impl<'a> CrawlSecondPass<'a> {
     /// Counts a response under its media type: `text/html` for `Text/HTML; charset=utf-8`.
     fn count_content_type(&mut self, request: &Request<'_>) {
         let header = request.fields().content_type;
-        let media_type = header[..memchr::memchr(b';', header).unwrap_or(header.len())].trim_ascii();
+        let media_type = header[..find([b';'], header).unwrap_or(header.len())].trim_ascii();
         self.content_type.clear();
         self.content_type.extend_from_slice(if media_type.is_empty() { b"unknown" } else { media_type });
         self.content_type.make_ascii_lowercase();
@@ -174,19 +182,22 @@ impl<'a> CrawlSecondPass<'a> {
         has_sizes: bool,
     ) -> Result<CrawlReport> {
         let threads = workers.len();
+        let mut hosts = Vec::new();
         let mut digests = Vec::new();
         let mut responses = Vec::new();
         let mut seed_outcomes = SeedOutcomes::default();
         let mut totals = CrawlTotals::default();
         for worker in workers {
+            hosts.push(worker.hosts);
             digests.push(worker.digests);
             responses.push(worker.responses);
             seed_outcomes.merge(worker.seed_outcomes);
             totals.merge(worker.totals);
         }
 
-        let (duplicates, duplicates_by_host) = duplicates::count(digests, threads, has_sizes)?;
-        let all_hosts = plan.hosts.rows(&duplicates_by_host, has_sizes);
+        let hosts = HostTable::new(hosts);
+        let (duplicates, duplicates_by_host) = duplicates::count(digests, &hosts, threads, has_sizes)?;
+        let all_hosts = hosts.rows(&duplicates_by_host, has_sizes);
         let content_types = totals.content_types.ranking().entries.into_iter().map(|(name, traffic)| {
             ContentTypeRow { name, requests: traffic.requests, bytes: has_sizes.then_some(traffic.bytes) }
         });
@@ -197,7 +208,7 @@ impl<'a> CrawlSecondPass<'a> {
             not_fetched: totals.not_fetched,
             content_types: content_types.collect(),
             duplicates,
-            walls: walls::find(responses, &plan.hosts, threads)?,
+            walls: walls::find(responses, &hosts, threads)?,
             seeds: seeds_and_redirects.map(|(seeds, graph)| SeedReport::new(seeds, graph, &seed_outcomes)),
             all_hosts,
             violations: totals.violations,

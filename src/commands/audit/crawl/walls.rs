@@ -1,10 +1,10 @@
 //! Finds walls. A *wall* is a host that answered the crawler normally, and then refused nearly every
 //! request to the end of its log. It usually means that the host has blocked or rate-limited the crawler.
 
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::hosts::{HostNumber, HostTable};
+use super::hosts::{HostKey, HostTable};
 use crate::commands::audit::request::Request;
 use crate::commands::audit::spool::{FieldReader, Spool, SpoolWriter, for_each_partition};
 use crate::commands::audit::tally::{Merge, Traffic};
@@ -22,7 +22,7 @@ const REFUSALS_PER_OTHER_ANSWER: i64 = 4;
 const ANSWERS_OF_A_RECOVERY: usize = 5;
 
 /// The statuses with which a host keeps a crawler out: Forbidden, Too Many Requests and Unavailable.
-pub(super) fn is_refusal(status: u16) -> bool {
+fn is_refusal(status: u16) -> bool {
     matches!(status, 403 | 429 | 503)
 }
 
@@ -37,6 +37,30 @@ pub(super) struct Wall {
     pub(super) traffic: Traffic,
 }
 
+/// How often each host refused the crawler, as one worker saw it in the first pass.
+#[derive(Default)]
+pub(super) struct RefusalCounts(HashMap<HostKey, u64>);
+
+impl RefusalCounts {
+    #[inline]
+    pub(super) fn add(&mut self, request: &Request<'_>) {
+        if request.status.is_some_and(is_refusal)
+            && let Some(host) = HostKey::of(request)
+        {
+            *self.0.entry(host).or_default() += 1;
+        }
+    }
+
+    /// The hosts that refused enough requests to have a wall.
+    pub(super) fn possible_walls(workers: Vec<Self>) -> HashSet<HostKey> {
+        let mut total = Self::default();
+        for (host, refusals) in workers.into_iter().flat_map(|worker| worker.0) {
+            *total.0.entry(host).or_default() += refusals;
+        }
+        total.0.into_iter().filter(|&(_, refusals)| refusals >= MIN_REFUSALS).map(|(host, _)| host).collect()
+    }
+}
+
 /// One worker's record of the responses of the hosts that could have a wall.
 #[derive(Default)]
 pub(super) struct ResponseLog(SpoolWriter);
@@ -44,7 +68,7 @@ pub(super) struct ResponseLog(SpoolWriter);
 /// Sorting these groups them by host, and puts each host's responses in the order of time.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 struct TimedResponse {
-    host: HostNumber,
+    host: HostKey,
     millis: i64,
     is_refusal: bool,
     status: u16,
@@ -53,20 +77,16 @@ struct TimedResponse {
 }
 
 impl ResponseLog {
-    pub(super) fn add(&mut self, host: HostNumber, hosts: &HostTable, request: &Request<'_>) {
-        if hosts.counts(host).refusals < MIN_REFUSALS {
-            return;
-        }
+    pub(super) fn add(&mut self, host: HostKey, request: &Request<'_>) {
         let (Some(time), Some(status)) = (request.time, request.status) else { return };
-        let host = host.to_le_bytes();
         let record = [
-            &host[..],
+            &host.0.to_le_bytes()[..],
             &time.millis.to_le_bytes(),
             &status.to_le_bytes(),
             &request.bytes.to_le_bytes(),
             &request.duration_micros.unwrap_or(0).to_le_bytes(),
         ];
-        self.0.push(xxh3_64(&host), &record);
+        self.0.push(host.0, &record);
     }
 }
 
@@ -78,7 +98,7 @@ pub(super) fn find(workers: Vec<ResponseLog>, hosts: &HostTable, threads: usize)
         spool.read(partition, |block| {
             let mut fields = FieldReader(block);
             while !fields.0.is_empty() {
-                let host = fields.u32();
+                let host = HostKey(fields.u64());
                 let millis = i64::from_le_bytes(fields.array());
                 let status = fields.u16();
                 responses.push(TimedResponse {

@@ -57,11 +57,11 @@ impl LogQuality {
             self.has_sizes = self.has_sizes || request.fields().size.is_some();
             self.has_durations |= request.duration_micros.is_some();
             if let Some(origin) = request.origin
-                && last_origin != Some(origin.key)
+                && last_origin != Some(origin.hash)
                 && matches!(request.status, None | Some(200..=299))
             {
                 self.add_origin(origin);
-                last_origin = Some(origin.key);
+                last_origin = Some(origin.hash);
             }
             if request.is_robots_txt {
                 self.add_robots_fetch(request);

@@ -56,7 +56,7 @@ enum RobotsAnswer {
 /// Identifies a robots.txt that the user gave without a date. The key is the hash of its origin, or 0 if one
 /// file serves every origin.
 fn file_key(audit: &Audit, origin: &RequestOrigin<'_>) -> u64 {
-    if audit.only_file().is_some() { 0 } else { xxh3_64(origin.name) }
+    if audit.only_file().is_some() { 0 } else { origin.hash }
 }
 
 impl RobotsFetches {
@@ -79,7 +79,7 @@ impl RobotsFetches {
             _ => return,
         };
         self.0.push(RobotsFetch {
-            origin: xxh3_64(origin.name),
+            origin: origin.hash,
             file: file_key(audit, origin),
             bot: bot.key,
             millis: time.millis,
@@ -195,7 +195,7 @@ impl RobotsEvidence {
         if self.denials.is_empty() {
             return false;
         }
-        let Some(periods) = self.denials.get(&(xxh3_64(origin.name), bot.key)) else { return false };
+        let Some(periods) = self.denials.get(&(origin.hash, bot.key)) else { return false };
         let Some(time) = time else { return true };
         let position = periods.partition_point(|period| period.end <= time.millis);
         periods.get(position).is_some_and(|period| period.contains(&time.millis))

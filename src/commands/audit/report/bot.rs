@@ -8,7 +8,6 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::access::SiteAccess;
-use super::with_default_origin;
 use crate::commands::audit::Audit;
 use crate::commands::audit::block_rules::BlockedName;
 use crate::commands::audit::coverage::SitemapCoverage;
@@ -204,13 +203,12 @@ impl BotReport {
         }
     }
 
-    /// `site` is the origin of the whole log, if it has only one.
     pub(crate) fn new(
         audit: &Audit,
         facts: &LogFacts,
         tally: BotTally,
         access: &mut SiteAccess<'_>,
-        site: Option<&str>,
+        broken_rules: Vec<RuleUse>,
     ) -> Self {
         let (bot, quality) = (tally.bot, &facts.quality);
         let mut report = Self::of_pool(tally.sums, quality);
@@ -234,7 +232,7 @@ impl BotReport {
             report.worst_burst = pace.worst_burst;
             report.details.has_untimed_origins = pace.has_untimed_origins;
         }
-        report.broken_rules = with_default_origin(tally.broken_rules.finish(&[]), site);
+        report.broken_rules = broken_rules;
         report.broken_rules.sort_by_key(|rule| Reverse(rule.violations));
         report.disallowed_urls = tally.disallowed_urls.finish(MAX_ENTRIES);
 

@@ -14,8 +14,10 @@ mod warnings;
 pub(crate) mod words;
 
 use std::cmp::Reverse;
+use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
@@ -36,7 +38,7 @@ use super::grade::{Grade, Grades};
 use super::registry::AuditedBot;
 use super::second_pass::GradedLog;
 use super::tally::{
-    AppliedFile, BotLabel, BotSums, BotTally, BoundedMap, Merge, RuleUse, TimelineReport, TopUrls,
+    AppliedFile, BotLabel, BotSums, BotTally, BoundedMap, Merge, RuleUse, RuleUses, TimelineReport, TopUrls,
 };
 use crate::engine::RuleSource;
 use crate::input::Reading;
@@ -136,10 +138,18 @@ impl AuditReport {
         let mut access = SiteAccess::new(audit, origins.entries.iter().map(|(name, _)| &**name), last_seen)?;
         let (bot_tallies, pooled_bots) =
             bot_tallies(tallies.listed_bots, tallies.unlisted_bots, tallies.pooled_bots);
-        let mut bots: Vec<_> = bot_tallies
-            .into_iter()
-            .map(|tally| BotReport::new(audit, facts, tally, &mut access, site.as_deref()))
-            .collect();
+        let mut applied_files = tallies.applied_files.finish();
+        applied_files.extend(audit.only_file().map(AppliedFile::for_any_origin));
+        let bot_keys: HashSet<u64> = bot_tallies.iter().map(|tally| tally.bot.key).collect();
+        let is_reported = |key| bot_keys.contains(&key);
+        let threads = audit.sifter.thread_count().get();
+        let mut rules =
+            RuleUses::new(tallies.rule_hits, &applied_files, &is_reported, site.as_deref(), threads)?;
+        let mut bots = Vec::new();
+        for tally in bot_tallies {
+            let broken_rules = rules.broken_by_bot.remove(&tally.bot.key).unwrap_or_default();
+            bots.push(BotReport::new(audit, facts, tally, &mut access, broken_rules));
+        }
         bots.sort_by_cached_key(|bot| {
             (Reverse((bot.violations(), bot.breaches(), bot.requests)), bot.name.clone())
         });
@@ -147,8 +157,6 @@ impl AuditReport {
             bots.push(BotReport::of_pool(pooled_bots, quality));
         }
 
-        let mut applied_files = tallies.applied_files.finish();
-        applied_files.extend(audit.only_file().map(AppliedFile::for_any_origin));
         let mut other_clients = tallies.other_clients.ranking();
         other_clients.entries.truncate(MAX_OTHER_CLIENTS);
         let sitemap_reading = audit.sitemap.as_ref().map(|sitemap| &sitemap.reading);
@@ -163,7 +171,7 @@ impl AuditReport {
             first_seen: quality.clock.span.least(),
             last_seen,
             grades: tallies.grades,
-            rules: with_default_origin(tallies.rule_hits.finish(&applied_files), site.as_deref()),
+            rules: rules.all,
             noindex_urls: tallies.noindex_urls.finish(MAX_URLS),
             out_of_scope_urls: tallies.out_of_scope_urls.finish(MAX_URLS),
             timeline: tallies.timeline.finish(),
@@ -262,7 +270,21 @@ impl AuditReport {
 
     /// The whole report as indented JSON.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is text or a number") + "\n"
+        let mut json = Vec::new();
+        self.serialize_to(&mut json).expect("every key is text or a number");
+        String::from_utf8(json).expect("JSON is UTF-8")
+    }
+
+    /// Writes [the JSON](Self::to_json) piece by piece, because that of a broad crawl can be very large.
+    pub(crate) fn write_json(&self, output: &mut Output<'_>) -> Result<()> {
+        output.write_with(|writer| self.serialize_to(writer))
+    }
+
+    fn serialize_to(&self, writer: &mut dyn Write) -> io::Result<()> {
+        let mut writer = BufWriter::with_capacity(256 << 10, writer);
+        serde_json::to_writer_pretty(&mut writer, self)?;
+        writer.write_all(b"\n")?;
+        writer.flush()
     }
 
     /// A snippet that makes `server` answer 403 to some crawlers, except for `/robots.txt`.
@@ -334,14 +356,6 @@ fn bot_tallies(
     let unlisted = unlisted.finish(|evicted| pooled.merge(evicted.sums)).entries;
     let tallies = listed.into_iter().flatten().chain(unlisted.into_iter().map(|(_, tally)| tally));
     (tallies.collect(), pooled)
-}
-
-/// A file that serves any origin has no origin of its own, so its rules take that of the whole site.
-fn with_default_origin(mut rules: Vec<RuleUse>, site: Option<&str>) -> Vec<RuleUse> {
-    for rule in rules.iter_mut().filter(|rule| rule.origin.is_none()) {
-        rule.origin = site.map(str::to_owned);
-    }
-    rules
 }
 
 impl Serialize for Time {

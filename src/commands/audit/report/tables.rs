@@ -1,13 +1,14 @@
 //! The tables that both the terminal and the page show. Each is built once here, and then laid out by either.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use super::AuditReport;
 use super::bot::{BotReport, SectionCount};
 use super::costs::UNKNOWN;
 use super::words::{self, counted, estimate, moment, number};
 use crate::commands::audit::grade::Grade;
-use crate::commands::audit::tally::{RuleUse, Sighting, TopUrls, Traffic, shortened};
+use crate::commands::audit::tally::{RuleContext, RuleUse, Sighting, TopUrls, Traffic, shortened};
 use crate::util::printable;
 
 const MAX_RULE_LENGTH: usize = 250;
@@ -274,19 +275,24 @@ impl TableBuilder<'_> {
     /// The rules that decided the most requests, in the order of their files.
     pub(crate) fn rules(&self) -> ReportTable {
         let all = &self.report.rules;
-        let mut positions: Vec<usize> = (0..all.len()).collect();
-        positions.sort_by_key(|&position| Reverse((all[position].violations, all[position].decided)));
-        positions.truncate(self.max_lines);
+        // The heap's top is the least busy of the rules that are chosen so far.
+        let mut busiest = BinaryHeap::new();
+        for (position, rule) in all.iter().enumerate() {
+            let entry = (Reverse((rule.violations, rule.decided)), position);
+            if busiest.len() < self.max_lines {
+                busiest.push(entry);
+            } else if let Some(mut least_busy) = busiest.peek_mut()
+                && entry < *least_busy
+            {
+                *least_busy = entry;
+            }
+        }
+        let mut positions: Vec<usize> = busiest.into_iter().map(|(_, position)| position).collect();
         positions.sort_unstable();
 
         let mut table = ReportTable::of_code("Rule", &["Line", "Decided", "Ignored"]);
         for rule in positions.into_iter().map(|position| &all[position]) {
-            let groups: Vec<&str> = rule.groups.iter().map(|group| &**group).collect();
-            let mut detail =
-                if groups.is_empty() { String::new() } else { format!("for {}", groups.join("; ")) };
-            if !rule.versions.is_empty() {
-                detail += &format!(", in {}", describe_versions(rule));
-            }
+            let detail = rule.context.as_deref().map(describe_context).unwrap_or_default();
             let figures = vec![rule.line.to_string(), number(rule.decided), number(rule.violations)];
             table.push(&self.rule_text(rule), &detail, figures);
         }
@@ -367,10 +373,20 @@ impl TableBuilder<'_> {
     }
 }
 
+/// Says whom a rule is for, and which versions of robots.txt have it if not all of them do.
+fn describe_context(context: &RuleContext) -> String {
+    let groups: Vec<&str> = context.groups.iter().map(|group| &**group).collect();
+    let mut text = if groups.is_empty() { String::new() } else { format!("for {}", groups.join("; ")) };
+    if !context.versions.is_empty() {
+        text += &format!(", in {}", describe_versions(context));
+    }
+    text
+}
+
 /// Names the versions of robots.txt that have a rule, as in `the file of 2026-03-10`.
-fn describe_versions(rule: &RuleUse) -> String {
+fn describe_versions(context: &RuleContext) -> String {
     let mut versions = Vec::new();
-    for time in &rule.versions {
+    for time in &context.versions {
         versions.push(match *time {
             Some(time) => format!("the file of {}", moment(time).trim_end_matches(" 00:00:00")),
             None => "the undated file".to_owned(),

@@ -7,6 +7,7 @@ use std::path::Path;
 use maxminddb::geoip2::Asn;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::engine::addresses::parse_address;
 use crate::util::error::{Error, Result};
 
 /// From its highest bits down, an `AddressKey` has 2 bits for its kind (one of the four constants below),
@@ -29,15 +30,10 @@ pub(super) struct AddressKey(pub(super) u128);
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub(super) struct NetworkKey(pub(super) u64);
 
-/// Reads a logged address. An IPv4 address that is written as IPv6 becomes IPv4.
-pub(super) fn parse(text: &[u8]) -> Option<IpAddr> {
-    str::from_utf8(text).ok()?.parse::<IpAddr>().ok().map(|address| address.to_canonical())
-}
-
 impl AddressKey {
     #[inline]
     pub(super) fn of(text: &[u8]) -> Self {
-        let (kind, prefix, host) = match parse(text) {
+        let (kind, prefix, host) = match parse_address(text) {
             Some(IpAddr::V4(address)) => {
                 (IPV4, u64::from(address.to_bits() >> 8), u64::from(address.octets()[3]))
             }

@@ -7,8 +7,9 @@ use std::collections::BinaryHeap;
 use ipnet::IpNet;
 use serde::Serialize;
 
-use super::address::{self, AddressKey, NetworkKey};
+use super::address::{AddressKey, NetworkKey};
 use super::fleet::FleetMember;
+use crate::engine::addresses::parse_address;
 
 /// A rule must refuse this share of the fleet's requests.
 const MIN_REFUSED_PERCENT: u64 = 80;
@@ -64,7 +65,7 @@ impl Selector {
         let plain =
             str::from_utf8(text).ok().filter(|_| text.len() <= MAX_TEXT_BYTES && text.iter().all(is_clean));
         match self {
-            Self::Address(_) => Some(format!("deny {};", address::parse(text)?)),
+            Self::Address(_) => Some(format!("deny {};", parse_address(text)?)),
             Self::Subnet(subnet) => Some(format!("deny {};", subnet.cidr()?)),
             Self::Header(_) => {
                 let header = if text == b"-" { "" } else { plain? };

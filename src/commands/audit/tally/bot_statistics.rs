@@ -8,7 +8,6 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::pace::{MAX_PACED_ORIGINS, Pace};
-use super::rule_hits::RuleHits;
 use super::urls::{EvidenceUrls, MAX_URL_LENGTH};
 use super::{Days, Extremes, Merge, TopCounts, Traffic, merge_maps, shortened};
 use crate::commands::audit::Audit;
@@ -76,7 +75,6 @@ pub(crate) struct BotTally {
     pub(crate) has_suffixed_name: bool,
     /// Whether some request was identified by more than the contact address in its header.
     pub(crate) is_known_crawler: bool,
-    pub(crate) broken_rules: RuleHits,
     pub(crate) pace: Pace,
     pub(crate) disallowed_urls: EvidenceUrls,
     pub(crate) top_pages: TopCounts<u64>,
@@ -150,7 +148,6 @@ impl BotTally {
             content: Traffic::default(),
             has_suffixed_name: false,
             is_known_crawler: false,
-            broken_rules: RuleHits::default(),
             pace: Pace::new(max_paced_origins),
             disallowed_urls: EvidenceUrls::new(limits.problem_urls),
             top_pages: TopCounts::new(limits.others, MAX_URL_LENGTH),
@@ -182,14 +179,7 @@ impl BotTally {
     }
 
     /// Adds requests that claim to come from this bot.
-    pub(crate) fn add(
-        &mut self,
-        audit: &Audit,
-        facts: &LogFacts,
-        requests: &[Request<'_>],
-        scratch: &mut Vec<u8>,
-    ) {
-        let has_one_file = audit.only_file().is_some();
+    pub(crate) fn add(&mut self, facts: &LogFacts, requests: &[Request<'_>], scratch: &mut Vec<u8>) {
         for request in requests {
             self.sums.add(request, facts);
             let Some(origin) = request.origin else { continue };
@@ -202,7 +192,7 @@ impl BotTally {
             }
             self.add_location(request, scratch);
             self.add_answer(request, facts, scratch);
-            self.add_verdict(request, origin, has_one_file, scratch);
+            self.add_verdict(request, origin, scratch);
         }
     }
 
@@ -270,13 +260,7 @@ impl BotTally {
 
     /// Counts what robots.txt said about the request.
     #[inline(always)]
-    fn add_verdict(
-        &mut self,
-        request: &Request<'_>,
-        origin: &RequestOrigin<'_>,
-        has_one_file: bool,
-        scratch: &mut Vec<u8>,
-    ) {
+    fn add_verdict(&mut self, request: &Request<'_>, origin: &RequestOrigin<'_>, scratch: &mut Vec<u8>) {
         self.confirmed += u64::from(request.identity == Identity::Confirmed && request.grade.is_judged());
         if let Some((start, delay_millis)) = request.pace {
             self.pace.add(origin.name, start, delay_millis);
@@ -285,9 +269,6 @@ impl BotTally {
             self.disallowed_urls.add(request, scratch);
         }
         if request.grade == Grade::Violation {
-            if let Some(rule) = request.rule {
-                self.broken_rules.add(if has_one_file { None } else { Some(origin) }, rule, true);
-            }
             let section = section(request.path_and_query().0);
             self.violation_sections.add(section, request.sample_hash, |traffic| traffic.add(request));
         }
@@ -303,7 +284,6 @@ impl Merge for BotTally {
         self.content.merge(other.content);
         self.has_suffixed_name |= other.has_suffixed_name;
         self.is_known_crawler |= other.is_known_crawler;
-        self.broken_rules.merge(other.broken_rules);
         self.pace.merge(other.pace);
         self.disallowed_urls.merge(other.disallowed_urls);
         self.top_pages.merge(other.top_pages);

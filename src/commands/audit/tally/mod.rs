@@ -3,11 +3,13 @@
 //! Each worker thread has its own [`Tallies`], so no lock is taken, and they are merged at the end.
 //! Every count comes out the same however the requests were ordered and divided among the workers.
 
+mod applied_files;
 mod bot_statistics;
 mod bounded_map;
 mod days;
 mod pace;
 mod rule_hits;
+mod rule_uses;
 mod spans;
 mod timeline;
 mod top_counts;
@@ -17,11 +19,12 @@ mod urls;
 
 use std::collections::BTreeMap;
 
+pub(crate) use self::applied_files::AppliedFile;
 pub(crate) use self::bot_statistics::{BotSums, BotTally, KeyedTraffic};
 pub(crate) use self::bounded_map::{BotLabel, BoundedMap};
 pub(crate) use self::days::{DayCounts, Days, day_of};
 pub(crate) use self::pace::{Burst, MAX_PACED_ORIGINS};
-pub(crate) use self::rule_hits::{AppliedFile, RuleUse};
+pub(crate) use self::rule_uses::{RuleContext, RuleUse, RuleUses};
 pub(crate) use self::timeline::{PeriodCounts, TimelineReport, TrafficKind};
 pub(crate) use self::top_counts::{Counter, Ranking, TopCounts, shortened};
 pub(crate) use self::totals::{MAX_UNLISTED_BOTS, OriginTraffic, Tallies};

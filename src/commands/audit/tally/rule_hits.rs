@@ -1,226 +1,188 @@
-//! Counts how many requests each rule of robots.txt decided.
+//! Counts how many requests each rule of robots.txt decided, and whose violations they were.
+//!
+//! A site has a few hundred rules, but a broad crawl can meet millions. So each worker counts in a small
+//! table, and moves the counts to a spool (the audit's temporary storage) whenever that table is full. The
+//! spool is partitioned by origin.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::ops::Range;
 
 use foldhash::HashMap;
-use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{BoundedMap, Merge};
+use super::Merge;
 use crate::commands::audit::request::RequestOrigin;
-use crate::robots::Dialect;
-use crate::robots::lines::Key;
-use crate::robots::rule_file::RuleFile;
+use crate::commands::audit::spool::{FieldReader, Spool, SpoolWriter};
 use crate::robots::rules::Rule;
-use crate::url::canonical::escape_invalid_utf8;
-use crate::util::digest::Digest;
-use crate::util::time::Time;
+use crate::util::error::Result;
 
-/// The report also lists the rules that decided nothing, but only for this many origins. Listing them means
-/// keeping the files in memory, which a crawl of many hosts cannot afford.
-const MAX_ORIGINS_WITH_ALL_RULES: usize = 200;
-/// How many of a group's agents are named beside its rules.
-const MAX_NAMED_AGENTS: usize = 3;
+/// A worker's table holds this many counts, which keeps it in the processor's cache.
+const MAX_RECENT_COUNTS: usize = 3500;
 
-/// The rules that decided some requests.
+/// Tells one count from another.
+#[derive(Clone, Copy, Eq, Hash, Ord, PartialEq, PartialOrd)]
+pub(super) struct HitKey {
+    pub(super) origin_hash: u64,
+    pub(super) line: u32,
+    pub(super) file_id: u64,
+    /// The length of the rule's value. The RFC 9309 and Google dialects may truncate one line at different
+    /// places.
+    pub(super) value_length: u32,
+    /// The key of the bot whose violations the requests were, or `None` if they were no violations.
+    pub(super) violator: Option<u64>,
+}
+
+/// Some requests that one rule decided.
+#[derive(Clone, Copy)]
+pub(super) struct RuleHit<'t> {
+    pub(super) key: HitKey,
+    /// It is empty if one file serves every origin.
+    pub(super) origin: &'t [u8],
+    pub(super) allows: bool,
+    /// The rule's value as the file spells it.
+    pub(super) value: &'t [u8],
+    pub(super) requests: u64,
+}
+
+impl<'t> RuleHit<'t> {
+    fn write(&self, writer: &mut SpoolWriter) {
+        let HitKey { origin_hash, line, file_id, value_length, violator } = self.key;
+        let wide = [origin_hash, file_id, violator.unwrap_or(0), self.requests].map(u64::to_le_bytes);
+        let narrow = [line, value_length, self.origin.len() as u32].map(u32::to_le_bytes);
+        let flags = [u8::from(violator.is_some()), u8::from(self.allows)];
+        writer.push(
+            origin_hash,
+            &[wide.as_flattened(), narrow.as_flattened(), &flags, self.origin, self.value],
+        );
+    }
+
+    fn read(fields: &mut FieldReader<'t>) -> Self {
+        let [origin_hash, file_id, violator, requests] = std::array::from_fn(|_| fields.u64());
+        let [line, value_length, origin_length] = std::array::from_fn(|_| fields.u32());
+        let [is_violation, allows] = fields.array().map(|flag| flag != 0);
+        Self {
+            key: HitKey {
+                origin_hash,
+                line,
+                file_id,
+                value_length,
+                violator: is_violation.then_some(violator),
+            },
+            origin: fields.bytes(origin_length as usize),
+            allows,
+            value: fields.bytes(value_length as usize),
+            requests,
+        }
+    }
+}
+
+/// Adds up the hits that have the same key.
 #[derive(Default)]
-pub(crate) struct RuleHits(HashMap<RuleKey, LineHits>);
-
-#[derive(Eq, Hash, PartialEq)]
-struct RuleKey {
-    origin: Digest,
-    file_id: u64,
-    line: u32,
+pub(super) struct HitTable {
+    counts: HashMap<HitKey, StoredHit>,
+    texts: Vec<u8>,
 }
 
-struct LineHits {
-    origin: Option<String>,
-    /// The length of the rule's pattern, and the rule's text. The RFC 9309 and Google dialects may truncate
-    /// one line at different places. The longest text is kept, so that the order of requests does not matter.
-    reading: (usize, String),
-    decided: u64,
-    violations: u64,
+struct StoredHit {
+    /// The origin, as a range of [`HitTable::texts`]. The rule's value follows it there.
+    origin: Range<usize>,
+    allows: bool,
+    requests: u64,
 }
 
-/// One rule in the report.
-#[derive(Debug, Default, Serialize)]
-pub(crate) struct RuleUse {
-    pub(crate) origin: Option<String>,
-    pub(crate) line: u32,
-    pub(crate) rule: String,
-    pub(crate) decided: u64,
-    pub(crate) violations: u64,
-    /// The agents that the rule is for, in each version of the file that has it.
-    #[serde(skip)]
-    pub(crate) groups: BTreeSet<Arc<str>>,
-    /// The time of each version of the file that has the rule, with `None` for an undated version. It is
-    /// empty if all the origin's versions have the rule.
-    #[serde(skip)]
-    pub(crate) versions: BTreeSet<Option<Time>>,
+impl HitTable {
+    /// Replaces the table's contents with the hits in one partition of `spool`.
+    pub(super) fn read(&mut self, spool: &Spool, partition: usize) -> Result<()> {
+        self.clear();
+        spool.read(partition, |block| {
+            let mut fields = FieldReader(block);
+            while !fields.0.is_empty() {
+                self.add(&RuleHit::read(&mut fields));
+            }
+        })
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = RuleHit<'_>> {
+        self.counts.iter().map(|(&key, stored)| RuleHit {
+            key,
+            origin: &self.texts[stored.origin.clone()],
+            allows: stored.allows,
+            value: &self.texts[stored.origin.end..][..key.value_length as usize],
+            requests: stored.requests,
+        })
+    }
+
+    #[inline]
+    fn add(&mut self, hit: &RuleHit<'_>) {
+        let stored = self.counts.entry(hit.key).or_insert_with(|| {
+            let origin = self.texts.len()..self.texts.len() + hit.origin.len();
+            self.texts.extend_from_slice(hit.origin);
+            self.texts.extend_from_slice(hit.value);
+            StoredHit { origin, allows: hit.allows, requests: 0 }
+        });
+        stored.requests += hit.requests;
+    }
+
+    fn clear(&mut self) {
+        self.counts.clear();
+        self.texts.clear();
+    }
+}
+
+/// The hits of one worker, or of several once they are merged.
+#[derive(Default)]
+pub(crate) struct RuleHits {
+    recent: HitTable,
+    writer: SpoolWriter,
+    merged_writers: Vec<SpoolWriter>,
 }
 
 impl RuleHits {
-    /// Counts a request that `rule` decided. `origin` is `None` if one file serves every origin.
+    /// Counts a request that `rule` decided. `origin` is `None` if one file serves every origin. If the request
+    /// is a violation, `violator` is the key of its bot.
     #[inline]
-    pub(crate) fn add(&mut self, origin: Option<&RequestOrigin<'_>>, rule: Rule<'_>, is_violation: bool) {
-        let key = RuleKey {
-            origin: origin.map(|origin| origin.key).unwrap_or_default(),
-            file_id: origin.map_or(0, |origin| origin.file_id),
+    pub(crate) fn add(&mut self, origin: Option<&RequestOrigin<'_>>, rule: Rule<'_>, violator: Option<u64>) {
+        let value = rule.written();
+        let key = HitKey {
+            origin_hash: origin.map_or_else(|| xxh3_64(b""), |origin| origin.hash),
             line: rule.line(),
+            file_id: origin.map_or(0, RequestOrigin::file_id),
+            value_length: value.len() as u32,
+            violator,
         };
-        let hits = self.0.entry(key).or_insert_with(|| LineHits {
-            origin: origin.and_then(origin_name),
-            reading: (0, String::new()),
-            decided: 0,
-            violations: 0,
-        });
-        if rule.written().len() > hits.reading.0 {
-            hits.reading = (rule.written().len(), rule.to_string());
-        }
-        hits.decided += 1;
-        hits.violations += u64::from(is_violation);
+        let origin = origin.map_or(&[][..], |origin| origin.name);
+        self.add_hit(&RuleHit { key, origin, allows: rule.allows(), value, requests: 1 });
     }
 
-    /// The rules in the order of their origins and lines, with every rule of `files` among them.
-    /// A rule that stayed in its place while the file changed is listed once.
-    pub(crate) fn finish(self, files: &[AppliedFile]) -> Vec<RuleUse> {
-        let mut rules: BTreeMap<(Option<String>, u32, String), RuleUse> = BTreeMap::new();
-        let mut versions_by_origin: BTreeMap<Option<String>, BTreeSet<Option<Time>>> = BTreeMap::new();
-        for applied in files {
-            versions_by_origin.entry(applied.origin.clone()).or_default().insert(applied.time);
-            for (line, text, group) in all_rules(&applied.file) {
-                let hits =
-                    self.0.get(&RuleKey { origin: applied.origin_key, file_id: applied.file_id, line });
-                let text = hits.map_or(text, |hits| hits.reading.1.clone());
-                let rule = rules.entry((applied.origin.clone(), line, text)).or_default();
-                rule.groups.insert(group);
-                rule.versions.insert(applied.time);
-            }
+    #[inline]
+    pub(super) fn add_hit(&mut self, hit: &RuleHit<'_>) {
+        self.recent.add(hit);
+        if self.recent.counts.len() >= MAX_RECENT_COUNTS {
+            self.spool_recent();
         }
-        for ((origin, ..), rule) in &mut rules {
-            if versions_by_origin.get(origin) == Some(&rule.versions) {
-                rule.versions.clear();
-            }
+    }
+
+    #[cold]
+    fn spool_recent(&mut self) {
+        for hit in self.recent.iter() {
+            hit.write(&mut self.writer);
         }
-        for (key, hits) in self.0 {
-            let rule = rules.entry((hits.origin, key.line, hits.reading.1)).or_default();
-            rule.decided += hits.decided;
-            rule.violations += hits.violations;
-        }
-        rules
-            .into_iter()
-            .map(|((origin, line, rule), counts)| RuleUse { origin, line, rule, ..counts })
-            .collect()
+        self.recent.clear();
+    }
+
+    fn into_writers(mut self) -> Vec<SpoolWriter> {
+        self.spool_recent();
+        self.merged_writers.push(self.writer);
+        self.merged_writers
+    }
+
+    /// Fails if the temporary storage could not be written.
+    pub(super) fn into_spool(self) -> Result<Spool> {
+        Spool::new(self.into_writers())
     }
 }
 
 impl Merge for RuleHits {
     fn merge(&mut self, other: Self) {
-        for (key, theirs) in other.0 {
-            let Some(ours) = self.0.get_mut(&key) else {
-                self.0.insert(key, theirs);
-                continue;
-            };
-            ours.decided += theirs.decided;
-            ours.violations += theirs.violations;
-            if theirs.reading > ours.reading {
-                ours.reading = theirs.reading;
-            }
-        }
+        self.merged_writers.extend(other.into_writers());
     }
-}
-
-fn origin_name(origin: &RequestOrigin<'_>) -> Option<String> {
-    if origin.name.is_empty() { None } else { Some(String::from_utf8_lossy(origin.name).into_owned()) }
-}
-
-/// A version of robots.txt that judged some request.
-pub(crate) struct AppliedFile {
-    origin: Option<String>,
-    origin_key: Digest,
-    file_id: u64,
-    /// When the version was fetched or took effect. If it was fetched several times, this is the earliest.
-    time: Option<Time>,
-    file: Arc<RuleFile>,
-}
-
-impl AppliedFile {
-    /// The one file that serves every origin.
-    pub(crate) fn for_any_origin(file: &Arc<RuleFile>) -> Self {
-        Self { origin: None, origin_key: Digest::default(), file_id: 0, time: None, file: file.clone() }
-    }
-}
-
-/// The files of a collection that judged some request, by the hash of their origin.
-pub(crate) struct AppliedFiles(BoundedMap<u64, FileVersions>);
-
-/// One origin's files, by their ids.
-#[derive(Default)]
-struct FileVersions(HashMap<u64, AppliedFile>);
-
-impl Default for AppliedFiles {
-    fn default() -> Self {
-        Self(BoundedMap::new(MAX_ORIGINS_WITH_ALL_RULES))
-    }
-}
-
-impl AppliedFiles {
-    pub(crate) fn add(&mut self, origin: &RequestOrigin<'_>, file: &Arc<RuleFile>) {
-        let Some(versions) = self.0.entry(xxh3_64(origin.name), FileVersions::default, drop) else { return };
-        let applied = versions.0.entry(origin.file_id).or_insert_with(|| AppliedFile {
-            origin: origin_name(origin),
-            origin_key: origin.key,
-            file_id: origin.file_id,
-            time: origin.file_time(),
-            file: file.clone(),
-        });
-        applied.time = applied.time.min(origin.file_time());
-    }
-
-    pub(crate) fn finish(self) -> Vec<AppliedFile> {
-        self.0.finish(drop).entries.into_iter().flat_map(|(_, versions)| versions.0.into_values()).collect()
-    }
-}
-
-impl Merge for FileVersions {
-    fn merge(&mut self, other: Self) {
-        for (file_id, theirs) in other.0 {
-            let their_time = theirs.time;
-            let ours = self.0.entry(file_id).or_insert(theirs);
-            ours.time = ours.time.min(their_time);
-        }
-    }
-}
-
-impl Merge for AppliedFiles {
-    fn merge(&mut self, other: Self) {
-        self.0.merge(other.0, drop);
-    }
-}
-
-/// The rules of every group: each rule's line, its text, and the agents that its group is for.
-fn all_rules(file: &RuleFile) -> Vec<(u32, String, Arc<str>)> {
-    file.robots().parsed_robots(Dialect::Rfc9309, |parsed| {
-        let mut rules = Vec::new();
-        for agents in parsed.agents.chunk_by(|a, b| a.group == b.group) {
-            let named = agents.iter().take(MAX_NAMED_AGENTS);
-            let mut names: Vec<String> =
-                named.map(|agent| format!("{:.40}", escape_invalid_utf8(agent.line.value))).collect();
-            if agents.len() > MAX_NAMED_AGENTS {
-                names.push("...".to_owned());
-            }
-            let group: Arc<str> = names.join(", ").into();
-            let lines = &parsed.rules[parsed.groups[agents[0].group].clone()];
-            for line in lines.iter().filter(|line| !line.value.is_empty()) {
-                let key = if line.key == Key::Allow { "Allow" } else { "Disallow" };
-                rules.push((
-                    line.number,
-                    format!("{key}: {}", escape_invalid_utf8(line.value)),
-                    group.clone(),
-                ));
-            }
-        }
-        rules
-    })
 }

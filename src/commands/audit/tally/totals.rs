@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::rule_hits::{AppliedFiles, RuleHits};
+use super::applied_files::AppliedFiles;
+use super::rule_hits::RuleHits;
 use super::timeline::Timeline;
 use super::urls::{EvidenceUrls, MAX_URL_LENGTH};
 use super::{
@@ -14,6 +15,7 @@ use crate::commands::audit::facts::LogFacts;
 use crate::commands::audit::grade::{Grade, Grades};
 use crate::commands::audit::headers::HeaderNote;
 use crate::commands::audit::identity::Identity;
+use crate::commands::audit::registry::AuditedBot;
 use crate::commands::audit::request::Request;
 
 /// How many bots from outside the table get statistics of their own.
@@ -132,11 +134,11 @@ impl<'a> Tallies<'a> {
             return self.add_other_client(audit, facts, user_agent, requests);
         };
         for request in requests {
-            self.add_findings(audit, facts, request);
+            self.add_findings(audit, facts, bot, request);
         }
-        let origin_key = |request: &Request<'_>| request.origin.map(|origin| (origin.key, origin.file_id));
-        for same_origin in requests.chunk_by(|a, b| origin_key(a) == origin_key(b)) {
-            self.add_origin(audit, same_origin);
+        let origin_run = |request: &Request<'_>| request.origin.map(|origin| origin.run.records.start);
+        for same_run in requests.chunk_by(|a, b| origin_run(a) == origin_run(b)) {
+            self.add_origin(audit, same_run);
         }
 
         let new = || BotTally::new(audit, facts, bot);
@@ -154,7 +156,7 @@ impl<'a> Tallies<'a> {
         };
         tally.add_spelling(bot);
         tally.has_suffixed_name |= header.has_suffixed_name;
-        tally.add(audit, facts, requests, &mut self.scratch);
+        tally.add(facts, requests, &mut self.scratch);
     }
 
     fn add_other_client(
@@ -182,7 +184,7 @@ impl<'a> Tallies<'a> {
 
     /// Adds a request that claims to be a bot's to the counts that all bots share.
     #[inline(always)]
-    fn add_findings(&mut self, audit: &Audit, facts: &LogFacts, request: &Request<'_>) {
+    fn add_findings(&mut self, audit: &Audit, facts: &LogFacts, bot: &AuditedBot, request: &Request<'_>) {
         if request.grade == Grade::Impostor {
             return self.other_days.add(request, &facts.zone);
         }
@@ -190,7 +192,7 @@ impl<'a> Tallies<'a> {
         self.forwarded += u64::from(request.identity == Identity::Forwarded);
         if let Some(rule) = request.rule {
             let origin = if audit.only_file().is_some() { None } else { request.origin };
-            self.rule_hits.add(origin, rule, request.grade == Grade::Violation);
+            self.rule_hits.add(origin, rule, (request.grade == Grade::Violation).then_some(bot.key));
         }
         if request.grade.is_disallowed() && request.fields().directives.is_some_and(|page| !page.indexable) {
             self.noindex_urls.add(request, &mut self.scratch);

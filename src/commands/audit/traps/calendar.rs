@@ -15,8 +15,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::TrapKind;
 use super::patterns::{
-    any_of, common_prefix, common_suffix, digit_runs, literal, number_from, number_range, robots_literal,
-    round_up,
+    any_of, common_prefix, common_suffix, digit_runs, letter_runs, literal, number_from, number_range,
+    robots_literal, round_up,
 };
 use super::replay::{MAX_ALTERNATIVES, MAX_DISALLOW_PATHS, Proposal};
 use super::sample::{Response, SampledUrl, Tolerance, UrlAnswer};
@@ -154,26 +154,25 @@ pub(super) fn find(urls: &[SampledUrl<'_>], now: Option<i64>) -> Vec<Proposal> {
     let mut dated = Vec::new();
     let mut has_far_dates = false;
     for url in urls.iter().filter(|url| url.is_comparable_page()) {
-        let mut years = digit_runs(url.path)
-            .filter(|run| run.len() >= 4)
-            .flat_map(|run| Spelling::ALL.map(|spelling| spelling.year_of(&url.path[run.clone()])))
-            .flatten()
-            .peekable();
-        if years.peek().is_some() {
+        let mut has_date = false;
+        for run in digit_runs(url.path).filter(|run| run.len() >= 4) {
+            let digits = &url.path[run];
+            for year in Spelling::ALL.iter().filter_map(|spelling| spelling.year_of(digits)) {
+                has_date = true;
+                has_far_dates |= is_far(year);
+            }
+        }
+        if has_date {
             // The 0 is a placeholder for the hash of the URL's template, which is computed below.
             dated.push((0, url));
-            has_far_dates = has_far_dates || years.any(is_far);
         }
     }
     if !has_far_dates || dated.len() < MIN_FAR_URLS {
         return Vec::new();
     }
+    let mut text = Vec::new();
     for (template, url) in &mut dated {
-        // Two control characters, which no sampled path contains, stand for a name and for a number.
-        let text = fill(url.path, &blanks(url.path), str::to_owned, |_, blank| {
-            String::from(if blank.is_name { "\u{1}" } else { "\u{2}" })
-        });
-        *template = xxh3_64(text.as_bytes());
+        *template = hash_template(url.path, &mut text);
     }
     dated.sort_by_key(|(template, _)| *template);
 
@@ -210,22 +209,41 @@ fn propose(mut calendars: Vec<EndlessCalendar>) -> Proposal {
     }
 }
 
-/// The numbers and the names of months and days in a path.
-fn blanks(path: &str) -> Vec<Blank> {
-    static NAMES: LazyLock<HashSet<&[u8]>> =
-        LazyLock::new(|| DATE_NAMES.split(' ').map(str::as_bytes).collect());
-    let mut blanks: Vec<_> = digit_runs(path).map(|place| Blank { place, is_name: false }).collect();
-    let lower = path.as_bytes().to_ascii_lowercase();
-    let mut at = 0;
-    while at < lower.len() {
-        let length = lower[at..].iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
-        if (3..=10).contains(&length) && NAMES.contains(&lower[at..at + length]) {
-            blanks.push(Blank { place: at..at + length, is_name: true });
-        }
-        at += if lower[at] == b'%' { 3 } else { length.max(1) };
+/// Hashes a path without the values of its blanks. `text` is a buffer to reuse.
+fn hash_template(path: &str, text: &mut Vec<u8>) -> u64 {
+    text.clear();
+    let mut done = 0;
+    for blank in blanks(path) {
+        text.extend_from_slice(&path.as_bytes()[done..blank.place.start]);
+        // Two control characters, which no sampled path contains, stand for a name and for a number.
+        text.push(if blank.is_name { 1 } else { 2 });
+        done = blank.place.end;
     }
-    blanks.sort_unstable_by_key(|blank| blank.place.start);
+    text.extend_from_slice(&path.as_bytes()[done..]);
+    xxh3_64(text)
+}
+
+/// The numbers and the names of months and days in a path, in order.
+fn blanks(path: &str) -> Vec<Blank> {
+    let mut blanks: Vec<_> = digit_runs(path).map(|place| Blank { place, is_name: false }).collect();
+    for place in letter_runs(path).filter(|place| is_date_name(&path.as_bytes()[place.clone()])) {
+        let position = blanks.partition_point(|blank| blank.place.start < place.start);
+        blanks.insert(position, Blank { place, is_name: true });
+    }
     blanks
+}
+
+/// Whether `letters` are one of [`DATE_NAMES`], in any letter case.
+fn is_date_name(letters: &[u8]) -> bool {
+    /// A name has at most this many letters, so it fits in a `u64` at five bits for each letter.
+    const MAX_LETTERS: usize = 12;
+    /// The lowest five bits of a letter are its place in the alphabet, whatever its case.
+    fn packed(letters: &[u8]) -> u64 {
+        letters.iter().fold(0, |bits, letter| bits << 5 | u64::from(letter & 31))
+    }
+    static NAMES: LazyLock<HashSet<u64>> =
+        LazyLock::new(|| DATE_NAMES.split(' ').map(|name| packed(name.as_bytes())).collect());
+    letters.len() <= MAX_LETTERS && NAMES.contains(&packed(letters))
 }
 
 /// Rewrites a path, with `fixed` for the text between its blanks and `variable` for each blank.

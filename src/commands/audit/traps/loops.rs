@@ -94,6 +94,28 @@ fn escaped_separator_length(text: &[u8]) -> usize {
     }
 }
 
+/// A quick test that rules out most paths. Every kind of loop either has an escaped separator, or has the same
+/// byte after several of its separators.
+fn may_repeat(path: &[u8]) -> bool {
+    let mut counts = [0_u8; 64];
+    for at in simd::positions([b'/', b'?', b'&', b';', b'%'], path) {
+        let Some(&next) = path.get(at + 1) else { break };
+        if path[at] == b'%' {
+            if matches!(next, b'2' | b'3') {
+                return true;
+            }
+            continue;
+        }
+        let count = &mut counts[usize::from(next) % counts.len()];
+        *count += 1;
+        // In a row of slashes, the last slash is not followed by another.
+        if usize::from(*count) == MIN_REPEATS - 1 {
+            return true;
+        }
+    }
+    false
+}
+
 /// The units that a path repeats often enough for a loop, each with its count.
 fn repeated_units<'s>(path: &'s str, units: &mut Vec<Unit<'s>>) -> Vec<(Unit<'s>, usize)> {
     let mut repeated = Vec::new();
@@ -129,7 +151,7 @@ pub(super) fn find(urls: &[SampledUrl<'_>]) -> Vec<Proposal> {
     let mut scratch = Vec::new();
     let mut looping = Vec::new();
     let mut depths: BTreeMap<Unit<'_>, BTreeSet<usize>> = BTreeMap::new();
-    for url in urls {
+    for url in urls.iter().filter(|url| may_repeat(url.path.as_bytes())) {
         let repeated = repeated_units(url.path, &mut scratch);
         for &(unit, count) in &repeated {
             depths.entry(unit).or_default().insert(count);
@@ -257,4 +279,21 @@ fn disallow(chosen: &[Unit<'_>]) -> Vec<Vec<String>> {
     let mut choices = vec![choice("", "/"), choice("/", ""), choice("", ";"), choice("", "%")];
     choices.dedup();
     choices
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::util::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(3000))]
+
+        #[test]
+        fn the_quick_test_misses_no_loop(path in "/(a|b|page=1|=2|/|/|/|\\?|&|;|%2F|%25|25|%C3){0,24}") {
+            prop_assert!(may_repeat(path.as_bytes()) || repeated_units(&path, &mut Vec::new()).is_empty());
+        }
+    }
 }

@@ -22,6 +22,7 @@ mod patterns;
 mod replay;
 pub(super) mod report;
 mod sample;
+mod sampler;
 mod sessions;
 mod waste;
 
@@ -32,7 +33,8 @@ use serde::Serialize;
 
 pub(super) use self::collector::{CrawlerRequest, TrapCollector};
 use self::replay::{Proposal, Replay};
-use self::sample::{SampledUrl, UrlSampler};
+use self::sample::SampledUrl;
+use self::sampler::UrlSampler;
 pub(super) use self::waste::ParameterWaste;
 use self::waste::WasteCounter;
 use super::spool::{Spool, for_each_partition};
@@ -125,11 +127,12 @@ pub(super) fn find(
     threads: usize,
 ) -> Result<TrapFindings> {
     let spool = Spool::new(collectors.into_iter().map(TrapCollector::into_writer))?;
-    let parts = for_each_partition(threads, |findings: &mut TrapFindings, partition| {
-        analyse_partition(&spool, partition, protected, findings)
-    })?;
+    let parts =
+        for_each_partition(threads, |(findings, sampler): &mut (TrapFindings, UrlSampler), partition| {
+            analyse_partition(&spool, partition, protected, sampler, findings)
+        })?;
     let mut all = TrapFindings::default();
-    for part in parts {
+    for (part, _) in parts {
         all.traps.extend(part.traps);
         all.waste = ParameterWaste::costlier(all.waste, part.waste);
     }
@@ -137,36 +140,33 @@ pub(super) fn find(
     Ok(all)
 }
 
+/// `sampler` is empty before and after the call. It is passed in so that its memory is reused.
 fn analyse_partition(
     spool: &Spool,
     partition: usize,
     protected: &ProtectedUrls<'_>,
+    sampler: &mut UrlSampler,
     findings: &mut TrapFindings,
 ) -> Result<()> {
-    let mut samplers: HashMap<Box<[u8]>, UrlSampler> = HashMap::default();
-    collector::read(spool, partition, |request| match samplers.get_mut(request.origin) {
-        Some(sampler) => sampler.add(request),
-        None => samplers.entry(request.origin.into()).or_default().add(request),
-    })?;
+    collector::read(spool, partition, |request| sampler.add(request))?;
 
-    let mut replays: HashMap<&[u8], (Replay, WasteCounter)> = HashMap::default();
-    for (origin, sampler) in &samplers {
-        let urls = sampler.urls();
-        let proposals = propose(&urls, sampler.latest_time);
-        if proposals.is_empty() && !sampler.has_search_queries() {
-            continue;
+    let mut replays: HashMap<Box<[u8]>, (Replay, WasteCounter)> = HashMap::default();
+    sampler.drain(|sample| {
+        let proposals = propose(&sample.urls, sample.latest_time);
+        if proposals.is_empty() && !sample.has_search_queries {
+            return;
         }
-        let protected = protected.paths_of(origin);
-        let waste = if sampler.has_search_queries() {
-            WasteCounter::new(&urls, &protected)
+        let protected = protected.paths_of(sample.origin);
+        let waste = if sample.has_search_queries {
+            WasteCounter::new(&sample.urls, &protected)
         } else {
             WasteCounter::default()
         };
         let replay = Replay::new(proposals, &protected);
         if !replay.is_empty() || !waste.is_empty() {
-            replays.insert(origin, (replay, waste));
+            replays.insert(sample.origin.into(), (replay, waste));
         }
-    }
+    });
     if replays.is_empty() {
         return Ok(());
     }
@@ -180,7 +180,7 @@ fn analyse_partition(
         }
     })?;
     for (origin, (replay, waste)) in replays {
-        let origin = String::from_utf8_lossy(origin);
+        let origin = String::from_utf8_lossy(&origin);
         findings.traps.extend(replay.into_traps(&origin));
         findings.waste = ParameterWaste::costlier(findings.waste.take(), waste.finish(&origin));
     }

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -51,6 +52,47 @@ struct NumberedUrl<'s> {
     is_padded: bool,
 }
 
+impl<'s> NumberedUrl<'s> {
+    /// `place` is where the number is in the URL's path, and `next` is where the following number is.
+    fn new(url: &SampledUrl<'s>, place: Range<usize>, next: Option<&Range<usize>>) -> Self {
+        let before = &url.path[..place.start];
+        let mut after = &url.path[place.end..];
+        let mut after_second = None;
+        if let Some(next) = next {
+            let between = &url.path[place.end..next.start];
+            if between.ends_with('=') && ends_a_range(between) {
+                after = between;
+                after_second = Some(&url.path[next.end..]);
+            }
+        }
+        let mut series = xxh3_64_with_seed(after.as_bytes(), xxh3_64(before.as_bytes()));
+        if let Some(text) = after_second.filter(|text| !text.is_empty()) {
+            series = xxh3_64_with_seed(text.as_bytes(), series);
+        }
+        let digits = &url.path[place];
+        Self {
+            series,
+            number: digits.parse().unwrap_or(0),
+            before,
+            after,
+            after_second,
+            response: url.response,
+            is_padded: digits.len() > 1 && digits.starts_with('0'),
+        }
+    }
+}
+
+/// Drops nearly all the URLs whose series is too short to be a trap, which saves sorting them. The series are
+/// counted in a count-min sketch with one row, which can only overestimate.
+fn drop_short_series(urls: &mut Vec<NumberedUrl<'_>>) {
+    let mut counts = vec![0; urls.len().next_power_of_two()];
+    let mask = counts.len() - 1;
+    for url in urls.iter() {
+        counts[url.series as usize & mask] += 1;
+    }
+    urls.retain(|url| counts[url.series as usize & mask] > MIN_URLS_PAST_LIMIT);
+}
+
 /// Whether a parameter or a segment with this name usually holds a page number or an offset.
 pub(super) fn is_paging_word(word: &str) -> bool {
     let word = word.to_ascii_lowercase();
@@ -60,32 +102,17 @@ pub(super) fn is_paging_word(word: &str) -> bool {
 }
 
 pub(super) fn find(urls: &[SampledUrl<'_>]) -> Vec<Proposal> {
-    let mut numbered = Vec::new();
+    let mut numbered = Vec::with_capacity(urls.len());
     for url in urls.iter().filter(|url| url.is_comparable_page()) {
-        for run in digit_runs(url.path).take(MAX_NUMBERS_PER_URL).filter(|run| run.len() <= MAX_DIGITS) {
-            let (before, digits, after) =
-                (&url.path[..run.start], &url.path[run.clone()], &url.path[run.end..]);
-            let second = digit_runs(after)
-                .next()
-                .filter(|run| after[..run.start].ends_with('=') && ends_a_range(&after[..run.start]));
-            let (after, after_second) = match second {
-                Some(run) => (&after[..run.start], Some(&after[run.end..])),
-                None => (after, None),
-            };
-            let around = [after, after_second.unwrap_or_default()];
-            numbered.push(NumberedUrl {
-                series: around
-                    .iter()
-                    .fold(xxh3_64(before.as_bytes()), |hash, text| xxh3_64_with_seed(text.as_bytes(), hash)),
-                after_second,
-                number: digits.parse().unwrap_or(0),
-                before,
-                after,
-                response: url.response,
-                is_padded: digits.len() > 1 && digits.starts_with('0'),
-            });
+        let mut runs = digit_runs(url.path).peekable();
+        for _ in 0..MAX_NUMBERS_PER_URL {
+            let Some(run) = runs.next() else { break };
+            if run.len() <= MAX_DIGITS {
+                numbered.push(NumberedUrl::new(url, run, runs.peek()));
+            }
         }
     }
+    drop_short_series(&mut numbered);
     numbered.sort_unstable_by_key(|url| (url.series, url.number, url.response));
 
     // The lists of one site share their paging parameter, and are reported as one trap.

@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::util::simd::{marked_positions, mask_of, mask_within};
+
 /// Compiles an expression that matches from the start of a path. Returns `None` if the compiled expression
 /// would be too large.
 pub(super) fn compile(path_regex: &str) -> Option<Regex> {
@@ -98,19 +100,36 @@ pub(super) fn round_up(number: u64, digits: u32) -> u64 {
 }
 
 /// The places of the runs of digits in a path. The digits of an escape such as `%20` are not counted.
+#[inline]
 pub(super) fn digit_runs(path: &str) -> impl Iterator<Item = Range<usize>> {
-    let bytes = path.as_bytes();
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        while !bytes.get(at)?.is_ascii_digit() {
-            at += if bytes[at] == b'%' { 3 } else { 1 };
-        }
-        let start = at;
-        while bytes.get(at).is_some_and(u8::is_ascii_digit) {
-            at += 1;
-        }
-        Some(start..at)
+    runs_outside_escapes(path.as_bytes(), |rest| mask_within(b'0', b'9', rest))
+}
+
+/// The places of the runs of letters in a path. The letters of an escape such as `%2F` are not counted.
+#[inline]
+pub(super) fn letter_runs(path: &str) -> impl Iterator<Item = Range<usize>> {
+    runs_outside_escapes(path.as_bytes(), |rest| {
+        mask_within(b'a', b'z', rest) | mask_within(b'A', b'Z', rest)
     })
+}
+
+/// The places of the runs of those bytes that `mask` marks, leaving out the two bytes after each `%`.
+#[inline(always)]
+fn runs_outside_escapes(bytes: &[u8], mask: impl Fn(&[u8]) -> u64) -> impl Iterator<Item = Range<usize>> {
+    // An escape that starts in the last two bytes of one mask continues in the next.
+    let mut carried_escape = 0;
+    let mut was_marked = 0;
+    // A run starts or ends wherever a byte is marked and the byte before it is not, or the reverse.
+    let mut edges = marked_positions(bytes, move |rest| {
+        let percent_signs = mask_of([b'%'], rest);
+        let escapes = percent_signs << 1 | percent_signs << 2 | carried_escape;
+        carried_escape = percent_signs >> 63 | percent_signs >> 62;
+        let marked = mask(rest) & !escapes;
+        let after_marked = marked << 1 | was_marked;
+        was_marked = marked >> 63;
+        marked ^ after_marked
+    });
+    std::iter::from_fn(move || Some(edges.next()?..edges.next().unwrap_or(bytes.len())))
 }
 
 /// The longest text with which all of the ASCII `texts` begin.
@@ -156,7 +175,11 @@ mod tests {
 
     #[test]
     fn escapes_are_not_numbers() {
-        let path = "/d?on=01%2F05%202090%";
-        assert_eq!(digit_runs(path).map(|run| &path[run]).collect::<Vec<_>>(), ["01", "05", "2090"]);
+        // The padding moves every part of the path across the end of a mask.
+        for padding in 0..130 {
+            let path = "/".repeat(padding) + "d?on=01%2F05%202090%C3%A97";
+            let runs: Vec<_> = digit_runs(&path).map(|run| &path[run]).collect();
+            assert_eq!(runs, ["01", "05", "2090", "7"], "{path}");
+        }
     }
 }

@@ -1,18 +1,8 @@
-//! The distinct URLs of one origin, each with its best response, and ways to compare those responses.
-
-use foldhash::HashMap;
-use xxhash_rust::xxh3::xxh3_64;
+//! A sampled URL with its best response, and ways to compare responses.
 
 use super::CrawlerRequest;
-use super::waste::MIN_WASTED_REQUESTS;
 use crate::util::simd::find;
 
-/// A stratum (one class of URLs, sampled separately) that grows past this many URLs drops about half of them.
-const MAX_URLS_PER_STRATUM: usize = 16_384;
-/// Longer URLs are counted in a trap's cost, but are not used to find it.
-const MAX_SAMPLED_LENGTH: usize = 2048;
-/// URLs are classed by length in steps of 24 bytes, and the last class takes all longer ones.
-const LENGTH_CLASSES: usize = 4;
 /// The extensions of files that are parts of pages or downloads. Such files link to nothing.
 const FILE_EXTENSIONS: [&str; 22] = [
     "css", "js", "mjs", "map", "png", "jpg", "jpeg", "gif", "webp", "avif", "svg", "ico", "woff", "woff2",
@@ -54,7 +44,7 @@ impl Tolerance {
 }
 
 impl Response {
-    fn of(request: &CrawlerRequest<'_>) -> Self {
+    pub(super) fn of(request: &CrawlerRequest<'_>) -> Self {
         let without_body = |answer| Self { answer, size: None, digest: 0 };
         match request.status {
             None | Some(200 | 203) => {
@@ -107,7 +97,7 @@ pub(super) struct SampledUrl<'s> {
 }
 
 impl<'s> SampledUrl<'s> {
-    fn new(path: &'s str, response: Response) -> Self {
+    pub(super) fn new(path: &'s str, response: Response) -> Self {
         let query_mark = find([b'?'], path.as_bytes()).unwrap_or(path.len());
         let is_comparable_page = response.is_evidence() && !is_file(&path.as_bytes()[..query_mark]);
         Self { path, response, query_mark, is_comparable_page }
@@ -130,69 +120,4 @@ pub(super) fn is_file(path: &[u8]) -> bool {
     ending.iter().rposition(|&byte| byte == b'.').is_some_and(|dot| {
         FILE_EXTENSIONS.iter().any(|known| ending[dot + 1..].eq_ignore_ascii_case(known.as_bytes()))
     })
-}
-
-/// An adaptive sample (Wegman's): the URLs whose hashes end in at least `level` zero bits.
-#[derive(Default)]
-struct Stratum {
-    level: u32,
-    urls: HashMap<u64, (Box<str>, Response)>,
-}
-
-/// Collects a sample of one origin's URLs that does not depend on the order of the requests.
-///
-/// The sample is stratified by length and by whether there is a query. Otherwise a trap with millions
-/// of long URLs would crowd out the short, real ones with which it must be compared.
-#[derive(Default)]
-pub(super) struct UrlSampler {
-    strata: [Stratum; 2 * LENGTH_CLASSES],
-    /// In Unix milliseconds.
-    pub(super) latest_time: Option<i64>,
-    search_queries: u64,
-}
-
-impl UrlSampler {
-    pub(super) fn add(&mut self, request: &CrawlerRequest<'_>) {
-        let path = request.path;
-        let has_query = find([b'?'], path).is_some();
-        self.latest_time = self.latest_time.max(request.time);
-        self.search_queries += u64::from(has_query && request.is_allowed_search);
-
-        let length_class = (path.len() / 24).min(LENGTH_CLASSES - 1);
-        let stratum = &mut self.strata[2 * length_class + usize::from(has_query)];
-        let hash = xxh3_64(path);
-        if hash.trailing_zeros() < stratum.level || path.len() > MAX_SAMPLED_LENGTH {
-            return;
-        }
-        let response = Response::of(request);
-        if let Some((_, best)) = stratum.urls.get_mut(&hash) {
-            *best = response.max(*best);
-            return;
-        }
-        // Unlike `all`, a fold has no early exit, so the compiler can vectorise it.
-        let is_printable = path.iter().fold(true, |all, byte| all & byte.is_ascii_graphic());
-        if let Ok(text) = str::from_utf8(path)
-            && is_printable
-            && text.starts_with('/')
-        {
-            stratum.urls.insert(hash, (text.into(), response));
-        }
-        while stratum.urls.len() > MAX_URLS_PER_STRATUM {
-            stratum.level += 1;
-            stratum.urls.retain(|hash, _| hash.trailing_zeros() >= stratum.level);
-        }
-    }
-
-    /// Whether search crawlers fetched enough URLs with a query for `parameter-waste` to be possible.
-    pub(super) fn has_search_queries(&self) -> bool {
-        self.search_queries >= MIN_WASTED_REQUESTS
-    }
-
-    /// The sample, in an order that depends only on the URLs.
-    pub(super) fn urls(&self) -> Vec<SampledUrl<'_>> {
-        let mut entries: Vec<_> =
-            self.strata.iter().flat_map(|stratum| &stratum.urls).map(|(&hash, url)| (hash, url)).collect();
-        entries.sort_unstable_by_key(|(hash, _)| *hash);
-        entries.into_iter().map(|(_, (path, response))| SampledUrl::new(path, *response)).collect()
-    }
 }

@@ -13,8 +13,13 @@ use super::patterns::{common_prefix, common_suffix, compile, literal, robots_lit
 use super::replay::{MAX_ALTERNATIVES, Proposal};
 use super::sample::{Response, SampledUrl, Tolerance, UrlAnswer};
 use super::{MIN_TRAP_URLS, TrapKind};
+use crate::util::simd::{self, MASK_BYTES, mask_within};
 
 const MIN_TOKEN_LENGTH: usize = 6;
+/// A token of digits alone has at least this many.
+const MIN_NUMBER_LENGTH: usize = 8;
+/// This many letters and digits in a row look random, however they are mixed.
+const LONG_TOKEN_LENGTH: usize = 16;
 /// A page recurs if it is seen under this many tokens.
 const MIN_TOKENS_PER_PAGE: usize = 3;
 /// If tokens have no session-like name and are not shared between pages, pages need this many on average.
@@ -73,7 +78,7 @@ fn looks_random(text: &str) -> bool {
     let bytes = text.as_bytes();
     if bytes.iter().all(u8::is_ascii_digit) {
         let is_date = text.len() == 8 && (text.starts_with("19") || text.starts_with("20"));
-        return text.len() >= 8 && !is_date && !text.ends_with("00");
+        return text.len() >= MIN_NUMBER_LENGTH && !is_date && !text.ends_with("00");
     }
     let is_change = |pair: &&[u8]| {
         let (first, second) = (pair[0], pair[1]);
@@ -82,7 +87,27 @@ fn looks_random(text: &str) -> bool {
             || (first.is_ascii_lowercase() && second.is_ascii_uppercase())
     };
     bytes.windows(2).filter(is_change).nth(1).is_some()
-        || (text.len() >= 16 && bytes.iter().all(u8::is_ascii_alphanumeric))
+        || (text.len() >= LONG_TOKEN_LENGTH && bytes.iter().all(u8::is_ascii_alphanumeric))
+}
+
+/// A quick test that rules out most paths. It is false only if no part of the path [`looks_random`].
+fn may_have_random_text(path: &[u8]) -> bool {
+    let has_run =
+        |mask: u64, length: usize| (1..length).fold(mask, |starts, shift| starts & mask >> shift) != 0;
+    let mut changes = 0;
+    // The masks overlap, so that one of them has the whole of any run that is looked for.
+    for start in (0..path.len()).step_by(MASK_BYTES - LONG_TOKEN_LENGTH) {
+        let digits = mask_within(b'0', b'9', &path[start..]);
+        let upper = mask_within(b'A', b'Z', &path[start..]);
+        let lower = mask_within(b'a', b'z', &path[start..]);
+        let letters = upper | lower;
+        changes += (digits & letters >> 1 | letters & digits >> 1 | lower & upper >> 1).count_ones();
+        if changes >= 2 || has_run(digits, MIN_NUMBER_LENGTH) || has_run(digits | letters, LONG_TOKEN_LENGTH)
+        {
+            return true;
+        }
+    }
+    false
 }
 
 /// The path without the given pieces, each of which starts with its separator.
@@ -120,20 +145,22 @@ fn for_each_token<'s>(url: &'s SampledUrl<'s>, mut visit: impl FnMut(TokenPlace<
     let mut parameters = Vec::new();
     let mut segments = 0;
     let mut previous: Option<Range<usize>> = None;
+    let may_be_random = may_have_random_text(path.as_bytes());
+    let separators = simd::positions([b'/', b'?', b'&', b';'], path.as_bytes());
+    // The path starts with a slash, which does not end a part. Slashes in the query are ordinary text.
+    let ends = separators.skip(1).filter(|&at| at < query_start || path.as_bytes()[at] != b'/');
     let mut start = 0;
-    while start < path.len() && segments + parameters.len() < MAX_TOKENS_PER_URL {
-        let is_separator = |at: usize| match path.as_bytes()[at] {
-            b'/' => at < query_start,
-            byte => matches!(byte, b'?' | b'&' | b';'),
-        };
-        let end = (start + 1..path.len()).find(|&at| is_separator(at)).unwrap_or(path.len());
+    for end in ends.chain([path.len()]) {
+        if segments + parameters.len() >= MAX_TOKENS_PER_URL {
+            break;
+        }
         let part = &path[start + 1..end];
         if path.as_bytes()[start] != b'/' {
             let (name, value) = part.split_once('=').unwrap_or(("", part));
-            if looks_random(value) || (value.len() >= 4 && is_session_name(name)) {
+            if (may_be_random && looks_random(value)) || (value.len() >= 4 && is_session_name(name)) {
                 parameters.push((name, start..end, end - value.len()..end));
             }
-        } else if looks_random(part) {
+        } else if may_be_random && looks_random(part) {
             segments += 1;
             let mut offer = |place, removed: Range<usize>| {
                 visit(place, TokenUrl { page: without(path, &[removed]), url, token: start + 1..end });
@@ -144,7 +171,8 @@ fn for_each_token<'s>(url: &'s SampledUrl<'s>, mut visit: impl FnMut(TokenPlace<
                 offer(TokenPlace::AfterLabel(&path[label.start + 1..label.end]), label.start..end);
             }
         }
-        if path.as_bytes()[start] == b'/'
+        if may_be_random
+            && path.as_bytes()[start] == b'/'
             && let Some(token) = token_at_end_of_name(part)
         {
             let token = start + 1 + token.start..start + 1 + token.end;
@@ -330,4 +358,24 @@ fn token_regex(members: &[&TokenUrl<'_>]) -> String {
     let longest = middles().map(str::len).max().unwrap_or(1);
     let count = if shortest == longest { shortest.to_string() } else { format!("{shortest},{longest}") };
     format!("{}[{alphabet}]{{{count}}}{}", literal(start), literal(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::util::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(3000))]
+
+        #[test]
+        fn the_quick_test_misses_no_token(
+            before in "[a/]{0,130}/",
+            text in "[0-9]{5,9}|[a-z]{14,17}|[a-c1A-]{5,8}",
+        ) {
+            prop_assert!(!looks_random(&text) || may_have_random_text((before + &text).as_bytes()));
+        }
+    }
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{CommonFields, RecordBuffer, RecordSlot, Span};
+use super::{CommonFields, RareFields, RecordBuffer, RecordSlot, Span};
 use crate::input::format::options::ReadOptions;
 use crate::input::format::record::{FastPathKind, Parsed, Parser};
 use crate::input::format::request::start_url;
@@ -21,6 +21,9 @@ pub(crate) struct FastPath<'a> {
     pub(in crate::input::format) chunk: Marked<'a>,
     /// A cache for the Common Log Format: the text of the latest time, and the start of its minute.
     pub(in crate::input::format) latest_minute: Option<([u8; 26], Time)>,
+    /// The fields of the current line that only a crawler's log has. A parser sets this once it is certain to
+    /// take the line.
+    pub(in crate::input::format) rare_fields: Option<RareFields>,
     /// The URL of the current line, or its target.
     url: Range<usize>,
     /// Whether `url` is a request's target, which goes after `origin`.
@@ -38,6 +41,7 @@ impl<'a> FastPath<'a> {
         Self {
             chunk,
             latest_minute: None,
+            rare_fields: None,
             url: 0..0,
             is_target: false,
             origin_parts: None,
@@ -45,6 +49,13 @@ impl<'a> FastPath<'a> {
             origin_length: 0,
             scratch: Vec::new(),
         }
+    }
+
+    /// Where `field`, which must be empty or a part of the chunk, is in the chunk.
+    #[inline(always)]
+    pub(in crate::input::format) fn range_of(&self, field: &[u8]) -> Range<usize> {
+        let start = field.first().and_then(|first| self.chunk.text.element_offset(first)).unwrap_or(0);
+        start..start + field.len()
     }
 
     /// Says that the line's URL is this range, which needs no normalisation.
@@ -102,9 +113,14 @@ impl<'a> FastPath<'a> {
     ) -> Option<RecordSlot> {
         if fast_path_kind == FastPathKind::FastLinesWithFields {
             // The parser writes in place: copying bytes that were just written causes a store-forwarding stall.
-            buffer.common_fields.resize(buffer.slots.len(), CommonFields::default());
-            buffer.common_fields.push(CommonFields::default());
+            let index = buffer.slots.len();
+            buffer.common_fields.truncate(index);
+            buffer.common_fields.resize(index + 1, CommonFields::EMPTY);
             parser.parse_fast(line, self, buffer.common_fields.last_mut())?;
+            if let Some(rare_fields) = self.rare_fields.take() {
+                buffer.rare_fields.resize_with(index, RareFields::default);
+                buffer.rare_fields.push(rare_fields);
+            }
         } else {
             parser.parse_fast(line, self, None)?;
         }

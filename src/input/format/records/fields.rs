@@ -65,9 +65,10 @@ pub(crate) enum FetchFailure {
 }
 
 /// The stored fields that a line of an access log has. A fast path can fill these in.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct CommonFields {
-    /// Whether the spans are of the decoded text, and not of the chunk.
+    /// Whether these spans, and those of the record's [`RareFields`], are of the decoded text and not of the
+    /// chunk.
     is_decoded: bool,
     pub(in crate::input::format) time: Option<Time>,
     pub(in crate::input::format) ip: Span,
@@ -79,21 +80,35 @@ pub(crate) struct CommonFields {
     pub(in crate::input::format) duration: Option<f64>,
 }
 
-/// The remaining stored fields, which most inputs lack. Their spans are of the decoded text.
+impl CommonFields {
+    pub(super) const EMPTY: Self = Self {
+        is_decoded: false,
+        time: None,
+        ip: Span::EMPTY,
+        method: Span::EMPTY,
+        user_agent: Span::EMPTY,
+        referer: Span::EMPTY,
+        status: None,
+        size: None,
+        duration: None,
+    };
+}
+
+/// The remaining stored fields, which most inputs lack.
 #[derive(Clone, Debug, Default)]
-pub(super) struct RareFields {
-    fetch_start: Option<Time>,
+pub(in crate::input::format) struct RareFields {
+    pub(in crate::input::format) fetch_start: Option<Time>,
     forwarded_for: Span,
-    content_type: Span,
-    digest: Span,
-    hop_path: Span,
-    via: Span,
+    pub(in crate::input::format) content_type: Span,
+    pub(in crate::input::format) digest: Span,
+    pub(in crate::input::format) hop_path: Span,
+    pub(in crate::input::format) via: Span,
     redirect: Span,
     /// A range of [`RecordBuffer::cells`].
     pub(super) cells: Span,
     weight: Option<f64>,
-    not_fetched: bool,
-    failure: Option<FetchFailure>,
+    pub(in crate::input::format) not_fetched: bool,
+    pub(in crate::input::format) failure: Option<FetchFailure>,
     directives: Option<Directives>,
     pub(super) usage: Option<Arc<PageUsage>>,
 }
@@ -125,7 +140,7 @@ impl RecordBuffer {
     pub(super) fn keep_fields(&mut self, fields: &mut Fields) {
         let index = self.slots.len() - 1;
         let mut keep = |text: &[u8]| Span::appended(text, &mut self.decoded);
-        self.common_fields.resize_with(index, CommonFields::default);
+        self.common_fields.resize(index, CommonFields::EMPTY);
         self.common_fields.push(CommonFields {
             is_decoded: true,
             time: fields.time,
@@ -178,14 +193,13 @@ impl<'a> Records<'a> {
             ..RecordFields::default()
         };
         if let Some(rare) = self.buffer.rare_fields.get(at) {
-            let decoded = self.texts[1];
             fields.fetch_start = rare.fetch_start;
-            fields.forwarded_for = rare.forwarded_for.of(decoded);
-            fields.content_type = rare.content_type.of(decoded);
-            fields.digest = rare.digest.of(decoded);
-            fields.hop_path = rare.hop_path.of(decoded);
-            fields.via = rare.via.of(decoded);
-            fields.redirect = rare.redirect.of(decoded);
+            fields.forwarded_for = rare.forwarded_for.of(text);
+            fields.content_type = rare.content_type.of(text);
+            fields.digest = rare.digest.of(text);
+            fields.hop_path = rare.hop_path.of(text);
+            fields.via = rare.via.of(text);
+            fields.redirect = rare.redirect.of(text);
             fields.weight = rare.weight;
             fields.not_fetched = rare.not_fetched;
             fields.failure = rare.failure;

@@ -29,6 +29,8 @@ pub(super) struct Span {
 }
 
 impl Span {
+    const EMPTY: Self = Self { start: 0, end: 0 };
+
     #[inline(always)]
     pub(super) fn new(range: Range<usize>) -> Self {
         Self { start: range.start as u32, end: range.end as u32 }
