@@ -30,10 +30,10 @@ pub(crate) struct LoadOptions {
     pub(crate) wants_digests: bool,
     /// Whether the run lists the collection's origins.
     pub(crate) lists_origins: bool,
-    /// Whether URLs without a capture are eligible. If so, a capture lost from a corrupt index would allow
-    /// its site's URLs, so indexes are checked for lost captures when they are opened.
+    /// Whether an origin without a capture may be eligible or have a fallback origin. If so, a capture lost from
+    /// a corrupt index could allow its site's URLs, so indexes are checked for lost captures when they are opened.
     #[cfg_attr(not(feature = "index"), allow(dead_code))]
-    pub(crate) allows_unknown: bool,
+    pub(crate) decides_without_capture: bool,
 }
 
 impl LoadOptions {
@@ -47,7 +47,7 @@ impl LoadOptions {
             wants_tdm: false,
             wants_digests: false,
             lists_origins: false,
-            allows_unknown: false,
+            decides_without_capture: false,
         }
     }
 }

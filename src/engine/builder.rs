@@ -352,7 +352,7 @@ impl SifterBuilder {
             },
             wants_tdm: Source::TdmReservation.speaks_of(&self.uses),
             wants_digests: !self.skips_digests,
-            allows_unknown: self.allows_unknown,
+            decides_without_capture: self.allows_unknown || !self.fallbacks.is_empty(),
             ..LoadOptions::new(self.limit(), self.thread_count())
         };
         let collection = match &self.rules {

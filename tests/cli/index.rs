@@ -142,19 +142,46 @@ fn version_1_gets_todays_rules_whether_it_is_read_merged_or_added_to() {
     }
 }
 
-#[test]
-fn a_capture_that_damage_hides_is_never_consent() {
+/// Damages the header of the page that has `origin`'s capture, so that the page's last row is hidden.
+fn hide_a_row(scratch: &Scratch, index: &str, origin: &str) -> Vec<u8> {
     const PAGE_SIZE: usize = 4096;
     /// The type of the leaf pages of a table without row ids, such as `captures`.
     const INDEX_LEAF: u8 = 10;
-    let scratch = Scratch::new();
-    scratch.write("robots.jsonl", many(0..300)).run("index robots.jsonl -o robots.db", "").exits(0);
-    let mut index = fs::read(scratch.path("robots.db")).unwrap();
-    let has_capture = |page: &[u8]| page.windows(19).any(|text| text == b"https://h77.example");
+    let mut index = fs::read(scratch.path(index)).unwrap();
+    let has_capture = |page: &[u8]| page.windows(origin.len()).any(|text| text == origin.as_bytes());
     let page = index.chunks_mut(PAGE_SIZE).find(|page| page[0] == INDEX_LEAF && has_capture(page)).unwrap();
     // This byte is the page's count of rows.
     page[4] -= 1;
-    scratch.write("damaged.db", index);
+    index
+}
+
+#[test]
+fn an_older_capture_never_decides_in_place_of_a_hidden_one() {
+    // An index of this size is not scanned when it is opened.
+    let others = (0..100_000).map(|n| json!({"url": at(&format!("h{n}")), "status": 404}));
+    let history = [("2026-01-01", ""), ("2026-02-01", RULES)]
+        .map(|(time, body)| json!({"url": at("zz"), "time": time, "body": body}));
+    let scratch = Scratch::new();
+    scratch.write("robots.jsonl", lines(&others.chain(history).collect::<Vec<_>>()));
+    scratch.run("index robots.jsonl -o robots.db", "").exits(0);
+    assert_eq!(
+        scratch.run("check --robots-from robots.db --columns eligible", "zz.example/x\n").rows(),
+        ["false"]
+    );
+
+    scratch.write("damaged.db", hide_a_row(&scratch, "robots.db", "https://zz.example"));
+    scratch.run("filter --robots-from damaged.db", "h1.example/x\n").exits(0);
+    scratch
+        .run("filter --robots-from damaged.db", "zz.example/x\n")
+        .says("some captures are missing")
+        .exits(2);
+}
+
+#[test]
+fn a_capture_that_damage_hides_is_never_consent() {
+    let scratch = Scratch::new();
+    scratch.write("robots.jsonl", many(0..300)).run("index robots.jsonl -o robots.db", "").exits(0);
+    scratch.write("damaged.db", hide_a_row(&scratch, "robots.db", "https://h77.example"));
     for command in [
         "filter --robots-from damaged.db --unknown allow",
         "index damaged.db -o merged.db",

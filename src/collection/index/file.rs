@@ -8,7 +8,8 @@ use rusqlite::{CachedStatement, Connection, OptionalExtension};
 use zstd::bulk::Decompressor;
 
 use super::format::{
-    connect, damage, decompress_body, for_each_row, query_count, read_version, text, unreadable,
+    connect, damage, decompress_body, for_each_row, missing_captures, query_count, read_version, text,
+    unreadable,
 };
 use super::legacy::LegacyRules;
 use super::row::{BROKEN_STATUS, CaptureRow, address_at};
@@ -35,6 +36,29 @@ pub(crate) struct IndexFile {
     pub(crate) body_count: u32,
     #[cfg_attr(not(feature = "reports"), expect(dead_code))]
     has_redirect_targets: bool,
+    pub(super) expected_counts: ExpectedCounts,
+}
+
+/// The state of an index's table `expected_counts`, which `finish.rs` describes.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum ExpectedCounts {
+    /// An earlier release wrote the index, without that table.
+    Absent,
+    Empty,
+    Filled,
+}
+
+impl ExpectedCounts {
+    fn of(database: &Connection) -> rusqlite::Result<Self> {
+        let has_rows = |query| database.prepare(query)?.exists([]);
+        Ok(if !has_rows("SELECT 1 FROM sqlite_schema WHERE name = 'expected_counts'")? {
+            Self::Absent
+        } else if has_rows("SELECT 1 FROM expected_counts")? {
+            Self::Filled
+        } else {
+            Self::Empty
+        })
+    }
 }
 
 /// A connection with the buffers for reading bodies. One thread uses it at a time.
@@ -80,6 +104,7 @@ impl IndexFile {
             capture_count: query_count(database, "SELECT captures FROM summary")?,
             body_count: query_count(database, "SELECT ifnull(max(id), 0) FROM bodies")? as u32,
             has_redirect_targets,
+            expected_counts: ExpectedCounts::of(database)?,
             connections: connections.into_iter().map(Mutex::new).collect(),
         })
     }
@@ -215,6 +240,8 @@ pub(super) struct IndexLookups<'c> {
     rows_from: CachedStatement<'c>,
     row_before: CachedStatement<'c>,
     body_by_id: CachedStatement<'c>,
+    /// It is `None` if the index has no expected counts.
+    expected_count: Option<CachedStatement<'c>>,
     decompressor: &'c mut Decompressor<'static>,
     body: &'c mut Vec<u8>,
 }
@@ -233,6 +260,12 @@ impl<'c> IndexLookups<'c> {
                 "SELECT * FROM captures WHERE (origin, path) < (?, ?) ORDER BY origin DESC, path DESC LIMIT 1",
             )?,
             body_by_id: prepare("SELECT zstd FROM bodies WHERE id = ?")?,
+            expected_count: match file.expected_counts {
+                ExpectedCounts::Filled => {
+                    Some(prepare("SELECT captures FROM expected_counts WHERE origin = ? AND path = ?")?)
+                }
+                ExpectedCounts::Absent | ExpectedCounts::Empty => None,
+            },
             decompressor: &mut connection.decompressor,
             body: &mut connection.body,
         })
@@ -257,7 +290,8 @@ impl<'c> IndexLookups<'c> {
     /// Visits the captures stored under exactly this address.
     ///
     /// The next row is read too, and so is the previous row if there is no match. If corruption has changed
-    /// a capture's key, the capture then fails its checksum instead of silently going missing.
+    /// a capture's key, the capture then fails its checksum instead of silently going missing. Damage to a page's
+    /// header can hide whole rows, so the captures are also counted.
     fn visit_exact(
         &mut self,
         address: Address<'_>,
@@ -265,15 +299,21 @@ impl<'c> IndexLookups<'c> {
     ) -> rusqlite::Result<()> {
         let key = || (text(address.origin), text(address.path));
         let mut rows = self.rows_from.query(key())?;
-        let mut is_missing = true;
+        let mut count = 0;
         while let Some(row) = rows.next()?.map(CaptureRow::read).transpose()?
             && row.address == address
         {
-            is_missing = false;
+            count += 1;
             visit(row);
         }
-        if is_missing {
+        if count == 0 {
             self.row_before.query_row(key(), |columns| CaptureRow::read(columns).map(drop)).optional()?;
+        }
+        if let Some(statement) = &mut self.expected_count
+            && let Some(expected) = statement.query_row(key(), |row| row.get::<_, i64>(0)).optional()?
+            && count != expected
+        {
+            return Err(missing_captures());
         }
         Ok(())
     }

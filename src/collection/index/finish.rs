@@ -14,6 +14,7 @@ use super::row::{BROKEN_STATUS, CaptureRow, RevisitRow, StoredBody};
 use crate::collection::broken::{NO_ORIGINAL, cut_off};
 use crate::collection::position::CapturePosition;
 use crate::collection::report::MAX_NAMED;
+use crate::robots::usage::TDMREP_PATH;
 
 /// Completes the index and commits its transaction.
 pub(super) fn finish(database: &Connection) -> rusqlite::Result<()> {
@@ -27,7 +28,21 @@ pub(super) fn finish(database: &Connection) -> rusqlite::Result<()> {
         settle_revisits(database)?;
     }
     count_captures(database)?;
+    record_expected_counts(database)?;
     database.execute_batch("COMMIT")
+}
+
+/// Makes the table `expected_counts`, which has the number of captures of each address where a lost capture
+/// could change a verdict. Those are the addresses with several captures, where an older one would decide,
+/// and those of `tdmrep.json`, where an opt-out would be missed. Any other loss leaves the rules unknown.
+fn record_expected_counts(database: &Connection) -> rusqlite::Result<()> {
+    database.execute_batch(
+        "DROP TABLE IF EXISTS expected_counts;
+         CREATE TABLE expected_counts (origin TEXT, path TEXT, captures INTEGER, PRIMARY KEY (origin, path)) WITHOUT ROWID;",
+    )?;
+    let fill = "INSERT INTO expected_counts SELECT origin, path, count(*) FROM captures
+                GROUP BY origin, path HAVING count(*) > 1 OR path = ?";
+    database.execute(fill, [TDMREP_PATH]).map(drop)
 }
 
 /// Moves each revisit whose original is in the index to `captures`, with the original's body. The original

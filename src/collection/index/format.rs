@@ -100,7 +100,11 @@ pub(super) fn unreadable(name: &str, error: &rusqlite::Error) -> Error {
 pub(super) fn verify_capture_count(database: &Connection) -> rusqlite::Result<()> {
     let query = "SELECT captures = (SELECT count(*) FROM captures) FROM summary";
     let is_complete: bool = database.query_one(query, [], |row| row.get(0))?;
-    if is_complete { Ok(()) } else { Err(damage("some captures are missing")) }
+    if is_complete { Ok(()) } else { Err(missing_captures()) }
+}
+
+pub(super) fn missing_captures() -> rusqlite::Error {
+    damage("some captures are missing")
 }
 
 /// Runs a query whose result is one number that is not negative.

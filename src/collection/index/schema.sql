@@ -33,6 +33,8 @@ CREATE TABLE revisits (
     original_origin TEXT, original_path TEXT, earliest INTEGER, latest INTEGER, may_have_payload INTEGER
 );
 
+-- finish.rs adds the table expected_counts, which tells a look-up whether damage has hidden a capture.
+
 -- The pages that captures redirect to.
 CREATE TABLE targets (origin TEXT, path TEXT, of_tdmrep INTEGER, PRIMARY KEY (origin, path, of_tdmrep)) WITHOUT ROWID;
 

@@ -1,13 +1,14 @@
 //! Answers look-ups from one or several indexes, exactly as the in-memory store would from their sources.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use tempfile::{NamedTempFile, TempPath};
 
 use super::bodies::{BodyAddress, LazyBody, OpenIndexes};
 use super::cache::SiteCache;
-use super::file::{IndexFile, IndexLookups, want_pages};
+use super::file::{ExpectedCounts, IndexFile, IndexLookups, want_pages};
 use super::format::verify_capture_count;
 use super::revisits::SettledRevisits;
 use super::row::{BROKEN_STATUS, CaptureRow};
@@ -71,7 +72,10 @@ impl IndexStore {
         let mut files = Vec::new();
         for group in &groups {
             files.push(
-                group[0].index_path().map(|path| open_verified(path, &group[0].name, options)).transpose()?,
+                group[0]
+                    .index_path()
+                    .map(|path| open_verified(path, &group[0].name, sources.len(), options))
+                    .transpose()?,
             );
         }
 
@@ -237,11 +241,16 @@ impl UnreadCapture {
     }
 }
 
-/// Opens an index. It also checks that no captures were lost to corruption if the index is small, or if a
-/// lost capture would go unnoticed: when unknown origins are allowed, or the origins are listed.
-fn open_verified(path: &std::path::Path, name: &str, options: &LoadOptions) -> Result<IndexFile> {
+/// Opens one of a run's `source_count` sources. It also checks that no captures were lost to corruption if the
+/// index is small, or if a look-up would not notice a loss that matters.
+fn open_verified(path: &Path, name: &str, source_count: usize, options: &LoadOptions) -> Result<IndexFile> {
     let file = IndexFile::open(path, name, options.threads.get())?;
-    if file.capture_count <= ALWAYS_VERIFIED_CAPTURES || options.allows_unknown || options.lists_origins {
+    // If an origin's only capture is lost, another source or a fallback could decide in its place.
+    let may_miss_a_loss = file.expected_counts == ExpectedCounts::Absent
+        || source_count > 1
+        || options.decides_without_capture
+        || options.lists_origins;
+    if file.capture_count <= ALWAYS_VERIFIED_CAPTURES || may_miss_a_loss {
         file.query(verify_capture_count)?;
     }
     Ok(file)

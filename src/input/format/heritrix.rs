@@ -12,10 +12,10 @@ use super::options::{Format, ReadOptions};
 use super::record::{
     FastPathKind, FetchFailure, Fields, Parsed, Parser, WantedFields, parse_size, parse_status, unfit_line,
 };
-use super::records::{CommonFields, FastPath, Span};
+use super::records::{FastFields, FastPath, Span};
 use super::sample::{Sample, Vote};
 use super::sniff::starts_with_iso_time;
-use super::text::{is_digits, words};
+use super::text::{is_digits, word_places};
 use crate::util::simd::find;
 use crate::util::time::Time;
 
@@ -24,8 +24,7 @@ pub(super) const FORMAT: Format = Format { name: "heritrix", vote, open };
 const DESCRIPTION: &str = "Heritrix crawl log";
 
 fn vote(sample: &Sample<'_>, _: &ReadOptions) -> Vote {
-    let has_thread = |line: &[u8]| words(line).nth(7).is_some_and(|word| word.starts_with(b"#"));
-    sample.count(|line| LeadingColumns::take(&mut words(line)).is_some() && has_thread(line))
+    sample.count(|line| LineColumns::split(line).is_some_and(|columns| columns.thread.starts_with(b"#")))
 }
 
 fn open(_: &Sample<'_>, options: &Arc<ReadOptions>) -> Result<Layout, String> {
@@ -33,25 +32,45 @@ fn open(_: &Sample<'_>, options: &Arc<ReadOptions>) -> Result<Layout, String> {
     Ok(Layout::lines(DESCRIPTION, HeritrixParser { wanted: options.wanted }))
 }
 
-/// The columns that every line must have. The hop path is required because a line that ends at the URL might
-/// have been truncated inside the URL.
-struct LeadingColumns<'a> {
+/// The columns of a line that are read. A line may end after its hop path, and later columns are then empty.
+struct LineColumns<'a> {
     time: &'a [u8],
     status: &'a [u8],
     size: &'a [u8],
     url: &'a [u8],
     hop_path: &'a [u8],
+    via: &'a [u8],
+    content_type: &'a [u8],
+    thread: &'a [u8],
+    timing: &'a [u8],
+    digest: &'a [u8],
 }
 
-impl<'a> LeadingColumns<'a> {
+impl<'a> LineColumns<'a> {
+    /// The hop path is required because a line that ends at the URL might have been truncated inside the URL.
     #[inline(always)]
-    fn take(words: &mut impl Iterator<Item = &'a [u8]>) -> Option<Self> {
-        let time = words
-            .next()
-            .filter(|time| starts_with_iso_time(time) || (time.len() >= 14 && is_digits(time)))?;
-        let status = words.next().filter(|status| is_digits(status.strip_prefix(b"-").unwrap_or(status)))?;
-        let size = words.next().filter(|size| *size == b"-" || is_digits(size))?;
-        Some(Self { time, status, size, url: words.next()?, hop_path: words.next()? })
+    fn split(line: &'a [u8]) -> Option<Self> {
+        let mut columns = [&line[..0]; 10];
+        for (column, place) in columns.iter_mut().zip(word_places(line)) {
+            *column = &line[place];
+        }
+        let [time, status, size, url, hop_path, via, content_type, thread, timing, digest] = columns;
+        let is_well_formed = (starts_with_iso_time(time) || (time.len() >= 14 && is_digits(time)))
+            && is_digits(status.strip_prefix(b"-").unwrap_or(status))
+            && (size == b"-" || is_digits(size))
+            && !hop_path.is_empty();
+        is_well_formed.then_some(Self {
+            time,
+            status,
+            size,
+            url,
+            hop_path,
+            via,
+            content_type,
+            thread,
+            timing,
+            digest,
+        })
     }
 }
 
@@ -86,18 +105,9 @@ struct LoggedFetch<'a> {
 }
 
 impl<'a> LoggedFetch<'a> {
-    /// `later_columns` are those after the hop path.
     #[inline(always)]
-    fn read(
-        columns: &LeadingColumns<'a>,
-        mut later_columns: impl Iterator<Item = &'a [u8]>,
-        wanted: &WantedFields,
-    ) -> Self {
-        let via = later_columns.next().unwrap_or_default();
-        let content_type = later_columns.next().unwrap_or_default();
-        let _thread = later_columns.next();
-        let timing = later_columns.next().unwrap_or_default();
-        let digest = later_columns.next().unwrap_or_default();
+    fn read(columns: &LineColumns<'a>, wanted: &WantedFields) -> Self {
+        let LineColumns { via, content_type, timing, digest, .. } = *columns;
         let (fetch_start, milliseconds) = match find([b'+'], timing) {
             Some(plus) => (&timing[..plus], &timing[plus + 1..]),
             None => (timing, &[][..]),
@@ -146,10 +156,9 @@ impl Parser for HeritrixParser {
         &self,
         line: Range<usize>,
         fast_path: &mut FastPath<'_>,
-        fields: Option<&mut CommonFields>,
+        fields: Option<FastFields<'_>>,
     ) -> Option<()> {
-        let mut words = words(&fast_path.chunk.text[line]);
-        let columns = LeadingColumns::take(&mut words)?;
+        let columns = LineColumns::split(&fast_path.chunk.text[line])?;
         let url = fast_path.range_of(columns.url);
         if fast_path.chunk.clean_end(url.start) != url.end {
             return None;
@@ -157,30 +166,27 @@ impl Parser for HeritrixParser {
         fast_path.set_url(url);
         let Some(fields) = fields else { return Some(()) };
 
-        let fetch = LoggedFetch::read(&columns, words, &self.wanted);
-        let [referer, via, hop_path, content_type, digest] =
-            [fetch.referer, fetch.via, fetch.hop_path, fetch.content_type, fetch.digest]
-                .map(|field| Span::new(fast_path.range_of(field)));
-        fields.time = fetch.time;
-        fields.duration = fetch.duration;
-        fields.status = fetch.status;
-        fields.size = fetch.size;
-        fields.referer = referer;
-        let rare_fields = fast_path.rare_fields.insert(Default::default());
-        rare_fields.fetch_start = fetch.fetch_start;
-        rare_fields.failure = fetch.failure;
-        rare_fields.not_fetched = fetch.failure.is_some();
-        rare_fields.via = via;
-        rare_fields.hop_path = hop_path;
-        rare_fields.content_type = content_type;
-        rare_fields.digest = digest;
+        let fetch = LoggedFetch::read(&columns, &self.wanted);
+        let span = |field| Span::new(fast_path.range_of(field));
+        let (common, rare) = fields.with_rare_fields();
+        common.time = fetch.time;
+        common.duration = fetch.duration;
+        common.status = fetch.status;
+        common.size = fetch.size;
+        common.referer = span(fetch.referer);
+        rare.fetch_start = fetch.fetch_start;
+        rare.failure = fetch.failure;
+        rare.not_fetched = fetch.failure.is_some();
+        rare.via = span(fetch.via);
+        rare.hop_path = span(fetch.hop_path);
+        rare.content_type = span(fetch.content_type);
+        rare.digest = span(fetch.digest);
         Some(())
     }
 
     fn parse<'a>(&self, text: &'a [u8], fields: &mut Fields) -> Parsed<'a> {
-        let mut words = words(text);
-        let Some(columns) = LeadingColumns::take(&mut words) else { return unfit_line(text) };
-        let fetch = LoggedFetch::read(&columns, words, &self.wanted);
+        let Some(columns) = LineColumns::split(text) else { return unfit_line(text) };
+        let fetch = LoggedFetch::read(&columns, &self.wanted);
         fields.time = fetch.time;
         fields.duration = fetch.duration;
         fields.status = fetch.status;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::cells::Cells;
 pub(crate) use super::records::FetchFailure;
-use super::records::{CommonFields, FastPath};
+use super::records::{FastFields, FastPath};
 use super::role::Role;
 use super::sniff::is_file_name;
 use super::text::{is_digits, is_fence, trim};
@@ -152,7 +152,7 @@ pub(crate) trait Parser: Send + Sync {
         &self,
         _line: Range<usize>,
         _fast_path: &mut FastPath<'_>,
-        _fields: Option<&mut CommonFields>,
+        _fields: Option<FastFields<'_>>,
     ) -> Option<()> {
         None
     }

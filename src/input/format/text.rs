@@ -1,6 +1,8 @@
 //! Small helpers for trimming and splitting the bytes of a line.
 
-use crate::util::simd::{marked_positions, mask_of};
+use std::ops::Range;
+
+use crate::util::simd::{marked_runs, mask_except};
 
 /// The no-break and zero-width spaces that come with pasted text.
 pub(super) const INVISIBLE: [&str; 10] = [
@@ -38,21 +40,13 @@ pub(super) fn strip_damage(mut line: &[u8]) -> &[u8] {
 /// The words of a line whose columns are split at runs of spaces or tabs.
 #[inline(always)]
 pub(super) fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    // A word starts or ends wherever a byte is blank and the byte before it is not, or the reverse.
-    let mut was_blank = 1;
-    let mut edges = marked_positions(line, move |rest| {
-        let blanks = mask_of([b' ', b'\t'], rest);
-        let after_blanks = blanks << 1 | was_blank;
-        was_blank = blanks >> 63;
-        blanks ^ after_blanks
-    });
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            let start = edges.next().filter(|&start| start < line.len())?;
-            Some(&line[start..edges.next().unwrap_or(line.len())])
-        },
-    )
+    word_places(line).map(|place| &line[place])
+}
+
+/// Where the [`words`] of a line are.
+#[inline(always)]
+pub(super) fn word_places(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    marked_runs(line, |rest| mask_except([b' ', b'\t'], rest))
 }
 
 /// Whether `text` is one or more ASCII digits.

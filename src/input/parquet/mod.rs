@@ -4,6 +4,7 @@
 //! of compressed pages. The modules follow that structure from the bottom up:
 //!
 //! - `pages` reads and decompresses a column's pages, and shares them between workers.
+//!   `streaming_codec` and `delta` keep a page from decoding to more than a limit.
 //! - `column` decodes the pages into values of their stored type.
 //! - `text` turns those values into text, which is what the rest of the program reads.
 //! - `rows` puts the columns side by side again, for any slice of a row group.
@@ -29,10 +30,12 @@ macro_rules! by_stored_type {
 pub(crate) use by_stored_type;
 
 mod column;
+mod delta;
 mod errors;
 mod file;
 mod pages;
 mod rows;
+mod streaming_codec;
 mod text;
 mod value;
 

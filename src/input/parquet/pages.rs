@@ -3,23 +3,29 @@
 //! A page is usually larger than a batch, so several workers need the same page at about the same time.
 //! The first to ask decompresses it, and the others share that copy for as long as any of them holds it.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
 use foldhash::HashMap;
+use parquet::basic::Compression;
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length, SerializedPageReader};
+use parquet::schema::types::ColumnDescPtr;
 
+use super::delta::check_delta_strings;
 use super::errors::{DECODED_LIMIT, OverDecodedLimit};
+use super::streaming_codec::StreamingCodec;
 use crate::input::io::read_at;
 use crate::util::pipeline::lock;
 
-/// The most memory that the `parquet` crate uses for one entry of a dictionary or of a list.
-const BYTES_PER_ENTRY: usize = 32;
+/// The most entries of a page that may have to be in memory at once. The `parquet` crate uses up to 32 bytes for
+/// each.
+pub(super) const MAX_ENTRIES: usize = DECODED_LIMIT / 32;
 
 /// The bytes of a Parquet file. The crate's own reader for a `File` shares one position among all threads,
 /// so this one reads by offset.
@@ -81,12 +87,18 @@ impl ChunkReader for ParquetBytes {
 /// size. Each is the tag 0x15 followed by a zigzag varint.
 fn declared_page_size(header: &[u8]) -> Option<u64> {
     let [0x15, _page_type, 0x15, varint @ ..] = header else { return None };
-    let mut zigzag = 0;
-    for (index, &byte) in varint.iter().take(5).enumerate() {
-        zigzag |= u64::from(byte & 0x7F) << (7 * index);
+    // Zigzag keeps the sign in the lowest bit, and a valid size is not negative.
+    Some(take_varint(&mut &varint[..])? >> 1)
+}
+
+/// Consumes an unsigned varint, which has seven bits in each byte, the lowest first.
+pub(super) fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
+    let mut number = 0;
+    for shift in (0..u64::BITS).step_by(7) {
+        let byte = *bytes.split_off_first()?;
+        number |= u64::from(byte & 0x7F) << shift;
         if byte < 0x80 {
-            // Zigzag keeps the sign in the lowest bit, and a valid size is not negative.
-            return Some(zigzag >> 1);
+            return Some(number);
         }
     }
     None
@@ -128,7 +140,9 @@ pub(super) struct SharedPageReader {
     stored: SerializedPageReader<ParquetBytes>,
     cache: Arc<PageCache>,
     next: PageId,
-    is_list: bool,
+    column: ColumnDescPtr,
+    /// If this is set, `stored` leaves the pages compressed.
+    codec: Option<StreamingCodec>,
     /// Holding this page and `data_page` keeps them in the cache while they are being decoded.
     dictionary_page: Option<Arc<SharedPage>>,
     data_page: Option<Arc<SharedPage>>,
@@ -143,14 +157,33 @@ impl SharedPageReader {
         (group, column): (usize, usize),
         rows: usize,
     ) -> Result<Self> {
+        let codec = StreamingCodec::of(chunk.compression());
+        let mut chunk = Cow::Borrowed(chunk);
+        if codec.is_some() {
+            chunk = Cow::Owned(
+                chunk.into_owned().into_builder().set_compression(Compression::UNCOMPRESSED).build()?,
+            );
+        }
         Ok(Self {
-            stored: SerializedPageReader::new(bytes, chunk, rows, None)?,
+            stored: SerializedPageReader::new(bytes, &chunk, rows, None)?,
             cache,
             next: PageId { group, column, number: 0 },
-            is_list: chunk.column_descr().max_rep_level() > 0,
+            column: chunk.column_descr_ptr(),
+            codec,
             dictionary_page: None,
             data_page: None,
         })
+    }
+
+    /// Reads and decompresses the next page, and refuses it if decoding it would take too much memory.
+    fn read_page(&mut self) -> Result<Option<Page>> {
+        let Some(mut page) = self.stored.get_next_page()? else { return Ok(None) };
+        if let Some(codec) = self.codec {
+            codec.decompress(&mut page)?;
+        }
+        self.check_entry_count(&page)?;
+        check_delta_strings(&page, &self.column)?;
+        Ok(Some(page))
     }
 
     /// Refuses a page whose number of entries would make the crate allocate too much.
@@ -160,7 +193,7 @@ impl SharedPageReader {
             return Err(ParquetError::General("a dictionary has more entries than bytes".to_owned()));
         }
         // A flat column is decoded a few rows at a time, but one row of a list may have all a page's entries.
-        if (page.is_dictionary_page() || self.is_list) && entries > DECODED_LIMIT / BYTES_PER_ENTRY {
+        if (page.is_dictionary_page() || self.column.max_rep_level() > 0) && entries > MAX_ENTRIES {
             return Err(OverDecodedLimit.into());
         }
         Ok(())
@@ -178,12 +211,11 @@ impl PageReader for SharedPageReader {
             let mut slot = lock(&shared);
             match *slot {
                 Some(_) => self.stored.skip_next_page()?,
-                None => *slot = self.stored.get_next_page()?,
+                None => *slot = self.read_page()?,
             }
             slot.clone()
         };
         let Some(page) = page else { return Ok(None) };
-        self.check_entry_count(&page)?;
         if page.is_dictionary_page() {
             self.dictionary_page = Some(shared);
         } else {

@@ -21,8 +21,8 @@ mod teddy;
 
 pub(crate) use self::marks::{Marked, Marks};
 #[cfg(any(test, feature = "reports"))]
-pub(crate) use self::search::{MASK_BYTES, mask_within, positions};
-pub(crate) use self::search::{find, marked_positions, mask_of};
+pub(crate) use self::search::{MASK_BYTES, marked_positions, mask_of, mask_within, positions};
+pub(crate) use self::search::{find, marked_runs, mask_except};
 pub(crate) use self::teddy::TeddyPrefilter;
 use self::teddy::WIDTH;
 
@@ -86,6 +86,19 @@ fn is_settled_escape(text: &[u8]) -> bool {
     // The shift moves the second digit's `LOW` flag onto `HIGH`, so that one comparison tests both
     // digits.
     DIGITS[usize::from(high)] & DIGITS[usize::from(low)] >> 1 == HIGH || [high, low] == *b"20"
+}
+
+/// Runs `work` with the newer instructions of the processor, if it has them: on x86-64, the wider moves of AVX2
+/// and the bit operations of BMI. The program is otherwise compiled for the oldest processors.
+///
+/// `work` is compiled twice, and only the code that is inlined into it gains. It must therefore be a small hot
+/// loop, and be marked `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn with_newer_instructions<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    return native::with_avx2_if_available(work);
+    #[cfg(not(target_arch = "x86_64"))]
+    return work();
 }
 
 /// Starts to bring memory into the cache, without waiting for it. Any address is harmless.

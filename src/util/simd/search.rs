@@ -4,6 +4,7 @@
 //! to `memchr`, and much quicker than a loop over the bytes, whose branches the processor cannot predict.
 
 use std::num::NonZero;
+use std::ops::Range;
 
 use super::places_of;
 
@@ -31,7 +32,14 @@ pub(crate) fn positions<const N: usize>(needles: [u8; N], text: &[u8]) -> impl I
     marked_positions(text, move |rest| mask_of(needles, rest))
 }
 
+/// Returns a bit for each of the first [`MASK_BYTES`] bytes of `text` that is none of `needles`.
+#[inline(always)]
+pub(crate) fn mask_except<const N: usize>(needles: [u8; N], text: &[u8]) -> u64 {
+    mask_by(text, |block| !places_of(needles, block))
+}
+
 /// Returns a bit for each of the first [`MASK_BYTES`] bytes of `text` that is one of `needles`.
+#[cfg(any(test, feature = "reports"))]
 #[inline(always)]
 pub(crate) fn mask_of<const N: usize>(needles: [u8; N], text: &[u8]) -> u64 {
     mask_by(text, |block| places_of(needles, block))
@@ -47,25 +55,68 @@ pub(crate) fn mask_within(first: u8, last: u8, text: &[u8]) -> u64 {
 /// The positions of the bits that `mask` sets, in order. `mask` is called with the text from position 0, then
 /// with the text from position [`MASK_BYTES`], and so on.
 #[inline(always)]
-pub(crate) fn marked_positions(
+pub(crate) fn marked_positions<M: FnMut(&[u8]) -> u64>(text: &[u8], mask: M) -> MarkedPositions<'_, M> {
+    MarkedPositions { text, mask, next_start: 0, bits: 0 }
+}
+
+/// The places of the runs of bytes whose bits `mask` sets, in order. `mask` is called as for
+/// [`marked_positions`], and must set no bit past the end of the text.
+#[inline(always)]
+pub(crate) fn marked_runs(
     text: &[u8],
     mut mask: impl FnMut(&[u8]) -> u64,
-) -> impl Iterator<Item = usize> {
-    let mut next_start = 0;
-    let mut bits = 0_u64;
-    std::iter::from_fn(
+) -> impl Iterator<Item = Range<usize>> {
+    // A run starts or ends wherever a byte is marked and the byte before it is not, or the reverse.
+    let mut was_marked = 0;
+    let edges = marked_positions(
+        text,
         #[inline(always)]
-        move || {
-            while bits == 0 {
-                bits = mask(text.get(next_start..).filter(|rest| !rest.is_empty())?);
-                next_start += MASK_BYTES;
-            }
-            let position = next_start - MASK_BYTES + bits.trailing_zeros() as usize;
-            // This clears the lowest set bit.
-            bits &= bits - 1;
-            Some(position)
+        move |rest| {
+            let marked = mask(rest);
+            let after_marked = marked << 1 | was_marked;
+            was_marked = marked >> 63;
+            marked ^ after_marked
         },
-    )
+    );
+    MarkedRuns(edges)
+}
+
+/// The iterator of [`marked_positions`].
+pub(crate) struct MarkedPositions<'t, M> {
+    text: &'t [u8],
+    mask: M,
+    /// Where the text of the next mask starts.
+    next_start: usize,
+    /// The bits of the current mask that have not been visited.
+    bits: u64,
+}
+
+impl<M: FnMut(&[u8]) -> u64> Iterator for MarkedPositions<'_, M> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.bits == 0 {
+            self.bits = (self.mask)(self.text.get(self.next_start..).filter(|rest| !rest.is_empty())?);
+            self.next_start += MASK_BYTES;
+        }
+        let position = self.next_start - MASK_BYTES + self.bits.trailing_zeros() as usize;
+        // This clears the lowest set bit.
+        self.bits &= self.bits - 1;
+        Some(position)
+    }
+}
+
+/// Pairs the positions at which runs start and end.
+struct MarkedRuns<'t, M>(MarkedPositions<'t, M>);
+
+impl<M: FnMut(&[u8]) -> u64> Iterator for MarkedRuns<'_, M> {
+    type Item = Range<usize>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        Some(self.0.next()?..self.0.next().unwrap_or(self.0.text.len()))
+    }
 }
 
 /// Joins the bits that `classify` gives for the blocks of the first [`MASK_BYTES`] bytes of `text`.

@@ -220,18 +220,21 @@ fn number(digits: &[u8]) -> Option<i64> {
 
 /// The Unix time of a date and time in UTC, or `None` if there is no such date. The year must have at most
 /// four digits, and the other parts at most two. A leap second counts as the second before it.
-#[inline]
+#[inline(always)]
 fn unix_seconds([year, month, day, hour, minute, second]: [i64; 6]) -> Option<i64> {
-    if Date::new(year as i16, month as i8, day as i8).is_err() || hour > 23 || minute > 59 || second > 60 {
+    // Every month has 28 days, so the calendar is consulted only for the later ones.
+    let is_date = (matches!(month, 1..=12) && matches!(day, 1..=28))
+        || Date::new(year as i16, month as i8, day as i8).is_ok();
+    if !is_date || hour > 23 || minute > 59 || second > 60 {
         return None;
     }
-    // This is Howard Hinnant's `days_from_civil`. Years start in March, so that a leap day comes last, and
-    // 400 years are added so that no division is of a negative number.
+    // This is Howard Hinnant's `days_from_civil`. Years start in March, so that a leap day comes last. 400 years
+    // are added so that no number is negative, because unsigned division is quicker.
     const DAYS_TO_1970: i64 = 865_566;
-    let years = year + 400 - i64::from(month < 3);
-    let months = (month + 9) % 12;
-    let days =
-        365 * years + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 + day - DAYS_TO_1970;
+    let years = year as u32 + 400 - u32::from(month < 3);
+    let months = (month as u32 + 9) % 12;
+    let days_before_month = 365 * years + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5;
+    let days = i64::from(days_before_month) + day - DAYS_TO_1970;
     Some(((days * 24 + hour) * 60 + minute) * 60 + second.min(59))
 }
 

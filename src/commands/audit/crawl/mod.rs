@@ -95,8 +95,6 @@ pub(super) struct CrawlSecondPass<'a> {
     responses: ResponseLog,
     seed_outcomes: SeedOutcomes,
     totals: CrawlTotals,
-    /// A buffer for the current request's content type.
-    content_type: Vec<u8>,
 }
 
 /// The counts that need nothing from the first pass.
@@ -135,7 +133,6 @@ impl<'a> CrawlSecondPass<'a> {
             responses: ResponseLog::default(),
             seed_outcomes: SeedOutcomes::default(),
             totals: CrawlTotals::default(),
-            content_type: Vec::new(),
         }
     }
 
@@ -168,10 +165,16 @@ impl<'a> CrawlSecondPass<'a> {
     fn count_content_type(&mut self, request: &Request<'_>) {
         let header = request.fields().content_type;
         let media_type = header[..find([b';'], header).unwrap_or(header.len())].trim_ascii();
-        self.content_type.clear();
-        self.content_type.extend_from_slice(if media_type.is_empty() { b"unknown" } else { media_type });
-        self.content_type.make_ascii_lowercase();
-        self.totals.content_types.add(&self.content_type, request.sample_hash, |total| total.add(request));
+        let in_lower_case;
+        let media_type = if media_type.is_empty() {
+            b"unknown"
+        } else if media_type.iter().any(u8::is_ascii_uppercase) {
+            in_lower_case = media_type.to_ascii_lowercase();
+            &in_lower_case[..]
+        } else {
+            media_type
+        };
+        self.totals.content_types.add(media_type, request.sample_hash, |total| total.add(request));
     }
 
     /// `has_sizes` says whether the log has the sizes of its responses.

@@ -127,12 +127,11 @@ pub(super) fn find(
     threads: usize,
 ) -> Result<TrapFindings> {
     let spool = Spool::new(collectors.into_iter().map(TrapCollector::into_writer))?;
-    let parts =
-        for_each_partition(threads, |(findings, sampler): &mut (TrapFindings, UrlSampler), partition| {
-            analyse_partition(&spool, partition, protected, sampler, findings)
-        })?;
+    let parts = for_each_partition(threads, |findings: &mut TrapFindings, partition| {
+        analyse_partition(&spool, partition, protected, findings)
+    })?;
     let mut all = TrapFindings::default();
-    for (part, _) in parts {
+    for part in parts {
         all.traps.extend(part.traps);
         all.waste = ParameterWaste::costlier(all.waste, part.waste);
     }
@@ -140,33 +139,35 @@ pub(super) fn find(
     Ok(all)
 }
 
-/// `sampler` is empty before and after the call. It is passed in so that its memory is reused.
 fn analyse_partition(
     spool: &Spool,
     partition: usize,
     protected: &ProtectedUrls<'_>,
-    sampler: &mut UrlSampler,
     findings: &mut TrapFindings,
 ) -> Result<()> {
-    collector::read(spool, partition, |request| sampler.add(request))?;
+    let mut samplers: HashMap<Box<[u8]>, UrlSampler> = HashMap::default();
+    collector::read(spool, partition, |request| match samplers.get_mut(request.origin) {
+        Some(sampler) => sampler.add(request),
+        None => samplers.entry(request.origin.into()).or_default().add(request),
+    })?;
 
     let mut replays: HashMap<Box<[u8]>, (Replay, WasteCounter)> = HashMap::default();
-    sampler.drain(|sample| {
-        let proposals = propose(&sample.urls, sample.latest_time);
-        if proposals.is_empty() && !sample.has_search_queries {
-            return;
+    for (origin, mut sampler) in samplers {
+        let latest_time = sampler.latest_time;
+        let has_search_queries = sampler.has_search_queries();
+        let urls = sampler.urls();
+        let proposals = propose(&urls, latest_time);
+        if proposals.is_empty() && !has_search_queries {
+            continue;
         }
-        let protected = protected.paths_of(sample.origin);
-        let waste = if sample.has_search_queries {
-            WasteCounter::new(&sample.urls, &protected)
-        } else {
-            WasteCounter::default()
-        };
+        let protected = protected.paths_of(&origin);
+        let waste =
+            if has_search_queries { WasteCounter::new(&urls, &protected) } else { WasteCounter::default() };
         let replay = Replay::new(proposals, &protected);
         if !replay.is_empty() || !waste.is_empty() {
-            replays.insert(sample.origin.into(), (replay, waste));
+            replays.insert(origin, (replay, waste));
         }
-    });
+    }
     if replays.is_empty() {
         return Ok(());
     }

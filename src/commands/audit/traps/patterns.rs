@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::util::simd::{marked_positions, mask_of, mask_within};
+use crate::util::simd::{marked_runs, mask_of, mask_within};
 
 /// Compiles an expression that matches from the start of a path. Returns `None` if the compiled expression
 /// would be too large.
@@ -118,18 +118,12 @@ pub(super) fn letter_runs(path: &str) -> impl Iterator<Item = Range<usize>> {
 fn runs_outside_escapes(bytes: &[u8], mask: impl Fn(&[u8]) -> u64) -> impl Iterator<Item = Range<usize>> {
     // An escape that starts in the last two bytes of one mask continues in the next.
     let mut carried_escape = 0;
-    let mut was_marked = 0;
-    // A run starts or ends wherever a byte is marked and the byte before it is not, or the reverse.
-    let mut edges = marked_positions(bytes, move |rest| {
+    marked_runs(bytes, move |rest| {
         let percent_signs = mask_of([b'%'], rest);
         let escapes = percent_signs << 1 | percent_signs << 2 | carried_escape;
         carried_escape = percent_signs >> 63 | percent_signs >> 62;
-        let marked = mask(rest) & !escapes;
-        let after_marked = marked << 1 | was_marked;
-        was_marked = marked >> 63;
-        marked ^ after_marked
-    });
-    std::iter::from_fn(move || Some(edges.next()?..edges.next().unwrap_or(bytes.len())))
+        mask(rest) & !escapes
+    })
 }
 
 /// The longest text with which all of the ASCII `texts` begin.

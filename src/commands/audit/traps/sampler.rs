@@ -1,14 +1,15 @@
-//! Takes a sample of each origin's distinct URLs that does not depend on the order of the requests.
+//! Takes a sample of an origin's distinct URLs that does not depend on the order of the requests.
 //!
 //! The method is Wegman's adaptive sampling: a URL is in the sample if its hash ends in enough zero bits, and
 //! one more is required whenever the sample grows too large. The sample is stratified by length and by whether
 //! there is a query. Otherwise a trap with millions of long URLs would crowd out the short, real ones with
 //! which it must be compared.
+//!
+//! Requests are appended to a list, which is sorted now and then to drop the repeats. For a crawl of very many
+//! origins that is much faster than a hash table for each origin, whose look-ups would miss the cache.
 
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::CrawlerRequest;
@@ -23,150 +24,114 @@ const MAX_SAMPLED_LENGTH: usize = 2048;
 /// URLs are classed by length in steps of 24 bytes, and the last class takes all longer ones.
 const LENGTH_CLASSES: usize = 4;
 
-/// The size and the sampling level of one class of an origin's URLs.
-#[derive(Clone, Copy, Default)]
-struct Stratum {
-    /// A URL is sampled if its hash ends in at least this many zero bits.
-    level: u32,
-    urls: u32,
-}
-
-/// What is known of an origin apart from its URLs.
-#[derive(Clone, Copy, Default)]
-struct OriginSummary {
-    strata: [Stratum; 2 * LENGTH_CLASSES],
-    /// In Unix milliseconds.
-    latest_time: Option<i64>,
-    search_queries: u64,
-}
-
-/// Identifies a URL by its origin's position in [`UrlSampler::summaries`] and the hash of its path.
-type UrlId = (usize, u64);
+/// The list is compacted once it has this many entries more than twice its size after the last compaction.
+const MIN_ENTRIES_TO_COMPACT: usize = 4096;
 
 struct StoredUrl {
+    hash: u64,
     /// A range of [`UrlSampler::paths`].
     path: Range<usize>,
     stratum: usize,
     response: Response,
 }
 
-/// Samples the URLs of all the origins in one partition of the spool.
-///
-/// A crawl has very many origins with few URLs each. They share one table and one buffer, because growing a
-/// table for each would cost more than looking for its traps.
+/// Collects the sample of one origin.
 #[derive(Default)]
 pub(super) struct UrlSampler {
-    /// Each origin's position in `summaries`.
-    origins: HashMap<Box<[u8]>, usize>,
-    summaries: Vec<OriginSummary>,
-    urls: HashMap<UrlId, StoredUrl>,
-    /// The sampled paths, one after another. The paths of dropped URLs stay until they are most of the buffer.
+    /// For each stratum, how many zero bits a URL's hash must end in.
+    levels: [u32; 2 * LENGTH_CLASSES],
+    urls: Vec<StoredUrl>,
+    /// The URLs' paths, one after another.
     paths: Vec<u8>,
-}
-
-/// The sample of one origin.
-pub(super) struct OriginSample<'s> {
-    pub(super) origin: &'s [u8],
-    /// The URLs, in an order that depends only on their paths.
-    pub(super) urls: Vec<SampledUrl<'s>>,
+    /// The length of `urls` after it was last compacted.
+    compacted_length: usize,
     /// The time of the origin's latest request, in Unix milliseconds.
     pub(super) latest_time: Option<i64>,
-    /// Whether search crawlers fetched enough URLs with a query for `parameter-waste` to be possible.
-    pub(super) has_search_queries: bool,
+    search_queries: u64,
 }
 
 impl UrlSampler {
     pub(super) fn add(&mut self, request: &CrawlerRequest<'_>) {
-        let origin = self.origins.get(request.origin).copied().unwrap_or_else(|| {
-            self.origins.insert(request.origin.into(), self.summaries.len());
-            self.summaries.push(OriginSummary::default());
-            self.summaries.len() - 1
-        });
         let path = request.path;
         let has_query = find([b'?'], path).is_some();
-        let summary = &mut self.summaries[origin];
-        summary.latest_time = summary.latest_time.max(request.time);
-        summary.search_queries += u64::from(has_query && request.is_allowed_search);
+        self.latest_time = self.latest_time.max(request.time);
+        self.search_queries += u64::from(has_query && request.is_allowed_search);
 
         let stratum = 2 * (path.len() / 24).min(LENGTH_CLASSES - 1) + usize::from(has_query);
         let hash = xxh3_64(path);
-        if hash.trailing_zeros() < summary.strata[stratum].level || path.len() > MAX_SAMPLED_LENGTH {
+        if hash.trailing_zeros() < self.levels[stratum]
+            || path.len() > MAX_SAMPLED_LENGTH
+            || !is_printable_path(path)
+        {
             return;
         }
-        let response = Response::of(request);
-        match self.urls.entry((origin, hash)) {
-            Entry::Occupied(mut known) => known.get_mut().response = response.max(known.get().response),
-            Entry::Vacant(place) if is_printable_path(path) => {
-                let start = self.paths.len();
-                self.paths.extend_from_slice(path);
-                place.insert(StoredUrl { path: start..self.paths.len(), stratum, response });
-                summary.strata[stratum].urls += 1;
-            }
-            Entry::Vacant(_) => {}
-        }
-        while self.summaries[origin].strata[stratum].urls as usize > MAX_URLS_PER_STRATUM {
-            self.halve(origin, stratum);
-        }
-    }
-
-    /// Raises the level of one stratum, which drops about half of its URLs.
-    #[cold]
-    fn halve(&mut self, origin: usize, stratum_number: usize) {
-        let stratum = &mut self.summaries[origin].strata[stratum_number];
-        stratum.level += 1;
-        let mut kept_bytes = 0;
-        self.urls.retain(|&(its_origin, hash), url| {
-            let is_dropped = (its_origin, url.stratum) == (origin, stratum_number)
-                && hash.trailing_zeros() < stratum.level;
-            if is_dropped {
-                stratum.urls -= 1;
-            } else {
-                kept_bytes += url.path.len();
-            }
-            !is_dropped
+        let start = self.paths.len();
+        self.paths.extend_from_slice(path);
+        self.urls.push(StoredUrl {
+            hash,
+            path: start..self.paths.len(),
+            stratum,
+            response: Response::of(request),
         });
-        if self.paths.len() > 4 * kept_bytes {
-            let old_paths = std::mem::take(&mut self.paths);
-            for url in self.urls.values_mut() {
-                let start = self.paths.len();
-                self.paths.extend_from_slice(&old_paths[url.path.clone()]);
-                url.path = start..self.paths.len();
-            }
+        if self.urls.len() >= 2 * self.compacted_length + MIN_ENTRIES_TO_COMPACT {
+            self.compact();
         }
     }
 
-    /// Calls `visit` with the sample of each origin, and leaves the sampler empty.
-    pub(super) fn drain(&mut self, mut visit: impl FnMut(OriginSample<'_>)) {
-        let with_room = |summary: &OriginSummary| {
-            Vec::with_capacity(summary.strata.iter().map(|stratum| stratum.urls as usize).sum())
-        };
-        let mut urls_by_origin: Vec<Vec<(u64, &StoredUrl)>> = self.summaries.iter().map(with_room).collect();
-        for (&(origin, hash), url) in &self.urls {
-            urls_by_origin[origin].push((hash, url));
+    /// Whether search crawlers fetched enough URLs with a query for `parameter-waste` to be possible.
+    pub(super) fn has_search_queries(&self) -> bool {
+        self.search_queries >= MIN_WASTED_REQUESTS
+    }
+
+    /// The sample, in an order that depends only on the URLs.
+    pub(super) fn urls(&mut self) -> Vec<SampledUrl<'_>> {
+        self.compact();
+        let paths = str::from_utf8(&self.paths).expect("sampled paths are ASCII");
+        self.urls.iter().map(|url| SampledUrl::new(&paths[url.path.clone()], url.response)).collect()
+    }
+
+    /// Keeps one entry for each URL, with its best response, and thins the strata that are too large. The URLs
+    /// end up in the order of their hashes, and so do their paths, which the detectors read many times.
+    fn compact(&mut self) {
+        // Sorting plain integers is quicker than sorting the entries.
+        let mut order: Vec<(u64, usize)> = self.urls.iter().map(|url| url.hash).zip(0..).collect();
+        order.sort_unstable_by_key(|&(hash, _)| hash);
+        let distinct = || order.chunk_by(|a, b| a.0 == b.0);
+        if order.len() > MAX_URLS_PER_STRATUM {
+            self.raise_levels(distinct().map(|repeats| repeats[0].1));
         }
-        let mut buffer = Vec::new();
-        for (origin, number) in self.origins.drain() {
-            let stored_urls = &mut urls_by_origin[number];
-            stored_urls.sort_unstable_by_key(|&(hash, _)| hash);
-            // The detectors read the paths in this order many times, so the paths are copied side by side.
-            buffer.clear();
-            for (_, url) in stored_urls.iter() {
-                buffer.extend_from_slice(&self.paths[url.path.clone()]);
+
+        let mut urls = Vec::with_capacity(self.urls.len());
+        let mut paths = Vec::with_capacity(self.paths.len());
+        for repeats in distinct() {
+            let url = &self.urls[repeats[0].1];
+            if url.hash.trailing_zeros() < self.levels[url.stratum] {
+                continue;
             }
-            let mut unread = str::from_utf8(&buffer).expect("sampled paths are ASCII");
-            let mut urls = Vec::with_capacity(stored_urls.len());
-            for (_, url) in stored_urls.iter() {
-                let (path, rest) = unread.split_at(url.path.len());
-                urls.push(SampledUrl::new(path, url.response));
-                unread = rest;
-            }
-            let OriginSummary { latest_time, search_queries, .. } = self.summaries[number];
-            let has_search_queries = search_queries >= MIN_WASTED_REQUESTS;
-            visit(OriginSample { origin: &origin, urls, latest_time, has_search_queries });
+            let response =
+                repeats[1..].iter().map(|&(_, at)| self.urls[at].response).fold(url.response, Ord::max);
+            let start = paths.len();
+            paths.extend_from_slice(&self.paths[url.path.clone()]);
+            urls.push(StoredUrl { path: start..paths.len(), response, ..*url });
         }
-        self.summaries.clear();
-        self.urls.clear();
-        self.paths.clear();
+        self.compacted_length = urls.len();
+        self.urls = urls;
+        self.paths = paths;
+    }
+
+    /// Raises each stratum's level until its URLs are within the limit. `distinct` has the position in `urls`
+    /// of one entry for each URL.
+    fn raise_levels(&mut self, distinct: impl Iterator<Item = usize>) {
+        // For each stratum, how many URLs have a hash that ends in exactly so many zero bits.
+        let mut counts = [[0; u64::BITS as usize + 1]; 2 * LENGTH_CLASSES];
+        for url in distinct.map(|at| &self.urls[at]) {
+            counts[url.stratum][url.hash.trailing_zeros() as usize] += 1;
+        }
+        for (level, counts) in self.levels.iter_mut().zip(counts) {
+            while counts[*level as usize..].iter().sum::<usize>() > MAX_URLS_PER_STRATUM {
+                *level += 1;
+            }
+        }
     }
 }
 
@@ -179,32 +144,32 @@ fn is_printable_path(path: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::commands::audit::traps::sample::UrlAnswer;
 
-    fn samples(numbers: impl Iterator<Item = usize>) -> Vec<(Vec<u8>, Vec<String>)> {
+    /// Each request is a path's number and its status.
+    fn sample(requests: impl Iterator<Item = (usize, u16)>) -> Vec<(String, UrlAnswer)> {
         let mut sampler = UrlSampler::default();
-        for number in numbers {
-            let origin: &[u8] =
-                if number % 1000 == 0 { b"https://small.example" } else { b"https://big.example" };
-            let path = format!("/{number}");
-            sampler.add(&CrawlerRequest { origin, path: path.as_bytes(), ..CrawlerRequest::default() });
+        for (number, status) in requests {
+            let path = if number % 1000 == 0 { format!("/?{number}") } else { format!("/{number}") };
+            let status = Some(status);
+            sampler.add(&CrawlerRequest { path: path.as_bytes(), status, ..CrawlerRequest::default() });
         }
-        let mut samples = Vec::new();
-        sampler.drain(|sample| {
-            samples
-                .push((sample.origin.to_vec(), sample.urls.iter().map(|url| url.path.to_owned()).collect()));
-        });
-        samples.sort();
-        samples
+        sampler.urls().iter().map(|url| (url.path.to_owned(), url.response.answer)).collect()
     }
 
     #[test]
-    fn only_a_large_origin_is_thinned_and_the_order_does_not_matter() {
-        const URLS: usize = 300_000;
-        let forwards = samples(0..URLS);
-        assert_eq!(forwards, samples((0..URLS).rev().chain(0..1000)));
-        let [(_, big), (_, small)] = &forwards[..] else { panic!("there are two origins") };
-        assert!((MAX_URLS_PER_STRATUM / 3..=MAX_URLS_PER_STRATUM).contains(&big.len()), "{}", big.len());
-        assert!(big.iter().all(|path| xxh3_64(path.as_bytes()).trailing_zeros() >= 5));
-        assert_eq!(small.len(), URLS / 1000);
+    fn only_a_large_stratum_is_thinned_and_the_order_does_not_matter() {
+        const URLS: usize = 100_000;
+        let with_status = |status| (0..URLS).map(move |number| (number, status));
+        let forwards = sample(with_status(404).chain(with_status(200)));
+        assert_eq!(forwards, sample(with_status(200).rev().chain(with_status(404))));
+        assert!(forwards.iter().all(|(_, answer)| *answer == UrlAnswer::Served));
+        let (queries, others): (Vec<_>, Vec<_>) = forwards.iter().partition(|(path, _)| path.contains('?'));
+        assert_eq!(queries.len(), URLS / 1000);
+        assert!(
+            (MAX_URLS_PER_STRATUM / 2..=MAX_URLS_PER_STRATUM).contains(&others.len()),
+            "{}",
+            others.len()
+        );
     }
 }

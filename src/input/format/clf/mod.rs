@@ -23,13 +23,13 @@ use super::escape::{ends_in_escape, push_log_unescaped};
 use super::layout::Layout;
 use super::options::{Format, ReadOptions};
 use super::record::{FastPathKind, Fields, Parsed, Parser, unfit_line};
-use super::records::{CommonFields, FastPath};
+use super::records::{FastFields, FastPath};
 use super::request::start_url;
 use super::sample::{Sample, Vote};
 use super::server_log::ServerLog;
 use super::sniff::{is_request_line, is_timestamp, split_request};
 use super::text::{cut, words};
-use crate::util::simd::find;
+use crate::util::simd::{find, with_newer_instructions};
 
 pub(super) const FORMAT: Format = Format { name: "clf", vote, open };
 
@@ -158,9 +158,13 @@ impl Parser for ClfParser {
         &self,
         line: Range<usize>,
         fast_path: &mut FastPath<'_>,
-        fields: Option<&mut CommonFields>,
+        fields: Option<FastFields<'_>>,
     ) -> Option<()> {
-        self.read_fast(line, fast_path, fields)
+        let fields = fields.map(FastFields::common);
+        with_newer_instructions(
+            #[inline(always)]
+            || self.read_fast(line, fast_path, fields),
+        )
     }
 
     fn parse<'a>(&self, text: &'a [u8], fields: &mut Fields) -> Parsed<'a> {

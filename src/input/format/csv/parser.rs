@@ -13,7 +13,7 @@ use crate::input::format::cells::{Cells, is_often_unquoted};
 use crate::input::format::columns::Columns;
 use crate::input::format::options::ReadOptions;
 use crate::input::format::record::{FastPathKind, Fields, Parsed, Parser};
-use crate::input::format::records::{CommonFields, FastPath};
+use crate::input::format::records::{FastFields, FastPath};
 use crate::input::format::role::Role;
 use crate::input::format::sniff::looks_like_url;
 use crate::input::format::text::{is_fence, trim, unquoted};
@@ -149,7 +149,7 @@ impl Parser for TableParser {
         &self,
         line: Range<usize>,
         fast: &mut FastPath<'_>,
-        _: Option<&mut CommonFields>,
+        _: Option<FastFields<'_>>,
     ) -> Option<()> {
         let chunk = fast.chunk;
         let row = &chunk.text[line.clone()];

@@ -30,7 +30,7 @@ use super::layout::Layout;
 use super::list;
 use super::options::{Format, ReadOptions};
 use super::record::{FastPathKind, Fields, Parsed, Parser};
-use super::records::{CommonFields, FastPath};
+use super::records::{FastFields, FastPath};
 use super::role::{Meaning, Role, sources};
 use super::sample::{SAMPLE_LINES, Sample, Vote};
 use super::sniff::{is_access_line, looks_like_url};
@@ -188,7 +188,7 @@ impl Parser for JsonParser {
         &self,
         line: Range<usize>,
         fast_path: &mut FastPath<'_>,
-        _: Option<&mut CommonFields>,
+        _: Option<FastFields<'_>>,
     ) -> Option<()> {
         let mut shapes = self.keys.skeletons.iter().zip(&self.url_holes);
         shapes.find_map(|(skeleton, holes)| {

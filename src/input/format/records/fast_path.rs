@@ -21,9 +21,6 @@ pub(crate) struct FastPath<'a> {
     pub(in crate::input::format) chunk: Marked<'a>,
     /// A cache for the Common Log Format: the text of the latest time, and the start of its minute.
     pub(in crate::input::format) latest_minute: Option<([u8; 26], Time)>,
-    /// The fields of the current line that only a crawler's log has. A parser sets this once it is certain to
-    /// take the line.
-    pub(in crate::input::format) rare_fields: Option<RareFields>,
     /// The URL of the current line, or its target.
     url: Range<usize>,
     /// Whether `url` is a request's target, which goes after `origin`.
@@ -36,12 +33,41 @@ pub(crate) struct FastPath<'a> {
     scratch: Vec<u8>,
 }
 
+/// Where a fast path stores the fields of the current line. The parser writes them in place, because copying
+/// bytes that were just written causes a store-forwarding stall.
+pub(crate) struct FastFields<'b>(&'b mut RecordBuffer);
+
+impl<'b> FastFields<'b> {
+    /// Returns the line's common fields, which are empty. The parser may still leave the line to the general
+    /// path afterwards.
+    #[inline(always)]
+    pub(in crate::input::format) fn common(self) -> &'b mut CommonFields {
+        empty_common_fields(&mut self.0.common_fields, self.0.slots.len())
+    }
+
+    /// Returns all the line's fields, which are empty. The parser must then take the line.
+    #[inline(always)]
+    pub(in crate::input::format) fn with_rare_fields(self) -> (&'b mut CommonFields, &'b mut RareFields) {
+        let RecordBuffer { slots, common_fields, rare_fields, .. } = self.0;
+        rare_fields.resize_with(slots.len() + 1, || RareFields::EMPTY);
+        (empty_common_fields(common_fields, slots.len()), &mut rare_fields[slots.len()])
+    }
+}
+
+/// Makes an empty entry for the record at `index`, which is the next record.
+#[inline(always)]
+fn empty_common_fields(all: &mut Vec<CommonFields>, index: usize) -> &mut CommonFields {
+    // The general path may have found no record in a line whose fields the fast path had begun to store.
+    all.truncate(index);
+    all.resize(index + 1, CommonFields::EMPTY);
+    &mut all[index]
+}
+
 impl<'a> FastPath<'a> {
     pub(super) fn new(chunk: Marked<'a>) -> Self {
         Self {
             chunk,
             latest_minute: None,
-            rare_fields: None,
             url: 0..0,
             is_target: false,
             origin_parts: None,
@@ -112,15 +138,7 @@ impl<'a> FastPath<'a> {
         buffer: &mut RecordBuffer,
     ) -> Option<RecordSlot> {
         if fast_path_kind == FastPathKind::FastLinesWithFields {
-            // The parser writes in place: copying bytes that were just written causes a store-forwarding stall.
-            let index = buffer.slots.len();
-            buffer.common_fields.truncate(index);
-            buffer.common_fields.resize(index + 1, CommonFields::EMPTY);
-            parser.parse_fast(line, self, buffer.common_fields.last_mut())?;
-            if let Some(rare_fields) = self.rare_fields.take() {
-                buffer.rare_fields.resize_with(index, RareFields::default);
-                buffer.rare_fields.push(rare_fields);
-            }
+            parser.parse_fast(line, self, Some(FastFields(buffer)))?;
         } else {
             parser.parse_fast(line, self, None)?;
         }

@@ -95,7 +95,7 @@ impl CommonFields {
 }
 
 /// The remaining stored fields, which most inputs lack.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(in crate::input::format) struct RareFields {
     pub(in crate::input::format) fetch_start: Option<Time>,
     forwarded_for: Span,
@@ -111,6 +111,24 @@ pub(in crate::input::format) struct RareFields {
     pub(in crate::input::format) failure: Option<FetchFailure>,
     directives: Option<Directives>,
     pub(super) usage: Option<Arc<PageUsage>>,
+}
+
+impl RareFields {
+    pub(super) const EMPTY: Self = Self {
+        fetch_start: None,
+        forwarded_for: Span::EMPTY,
+        content_type: Span::EMPTY,
+        digest: Span::EMPTY,
+        hop_path: Span::EMPTY,
+        via: Span::EMPTY,
+        redirect: Span::EMPTY,
+        cells: Span::EMPTY,
+        weight: None,
+        not_fetched: false,
+        failure: None,
+        directives: None,
+        usage: None,
+    };
 }
 
 impl Fields {
@@ -157,7 +175,7 @@ impl RecordBuffer {
         }
         let first_cell = self.cells.len();
         self.cells.extend(fields.cells.iter().map(&mut keep));
-        self.rare_fields.resize_with(index, RareFields::default);
+        self.rare_fields.resize_with(index, || RareFields::EMPTY);
         self.rare_fields.push(RareFields {
             fetch_start: fields.fetch_start,
             forwarded_for: keep(&fields.forwarded_for),

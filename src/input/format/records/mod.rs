@@ -10,7 +10,7 @@ mod walk;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-pub(super) use self::fast_path::FastPath;
+pub(super) use self::fast_path::{FastFields, FastPath};
 use self::fields::RareFields;
 pub(crate) use self::fields::{CommonFields, FetchFailure, RecordFields};
 use super::record::Fields;
