@@ -6,7 +6,7 @@
 
 use super::{BATCH_SIZE, Matcher, Verdict};
 use crate::url::UrlPath;
-use crate::util::simd::{Window, with_newer_instructions};
+use crate::util::simd::Window;
 
 /// How many matchers can have paths waiting at once, each in its own *lane*. Several lanes are needed
 /// because a log interleaves the requests of a few bots, and a list interleaves the URLs of a few hosts.
@@ -22,12 +22,8 @@ struct Lane<'a> {
 
 impl Lane<'_> {
     /// Decides the waiting paths.
-    #[inline(never)]
     fn flush(&mut self, verdicts: &mut [Verdict]) {
-        with_newer_instructions(
-            #[inline(always)]
-            || self.matcher.decide_each(&self.paths[..self.count], &self.records, verdicts),
-        );
+        self.matcher.decide_each(&self.paths[..self.count], &self.records, verdicts);
         self.count = 0;
     }
 }

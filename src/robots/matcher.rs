@@ -164,7 +164,7 @@ impl Matcher {
 
     /// Decides up to [`BATCH_SIZE`] paths that need no normalising. The verdict for `paths[n]` is
     /// written to `verdicts[records[n]]`.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn decide_each(&self, paths: &[Window<'_>], records: &[u32], verdicts: &mut [Verdict]) {
         let mut ranks = [NO_RULE; BATCH_SIZE];
         match self.index.get() {

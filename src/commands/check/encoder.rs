@@ -18,7 +18,7 @@ use crate::output::table::{RowBatch, TableEncoder, TableFormat, TableStyle};
 use crate::robots::rules::Rank;
 use crate::util::error::{Error, Result};
 use crate::util::reason::Detail;
-use crate::util::simd::{Window, with_newer_instructions};
+use crate::util::simd::Window;
 use crate::util::words::counted;
 
 /// Once a batch's rows take this many bytes, they are written without waiting for the rest.
@@ -151,7 +151,7 @@ impl CheckRowEncoder {
 
     /// Calls the version of `push_clean_rows` that suits the columns and the format. The versions with
     /// shorter cached texts copy fewer bytes for each row.
-    #[inline(never)]
+    #[inline(always)]
     fn push_rows_fast(
         &mut self,
         decisions: &Decisions<'_>,
@@ -160,22 +160,19 @@ impl CheckRowEncoder {
     ) -> Option<usize> {
         let is_json = self.style.format == TableFormat::Jsonl;
         let is_general = self.cache_shows_rule || self.cached_columns.end < self.rows.columns.len();
-        with_newer_instructions(
-            #[inline(always)]
-            || match (is_general, is_json) {
-                (false, false) => self.push_clean_rows::<false, false, 32>(decisions, indexes, out),
-                (false, true) => self.push_clean_rows::<false, true, 64>(decisions, indexes, out),
-                (true, false) => self.push_clean_rows::<true, false, MAX_FAST_BYTES>(decisions, indexes, out),
-                (true, true) => self.push_clean_rows::<true, true, MAX_FAST_BYTES>(decisions, indexes, out),
-            },
-        )
+        match (is_general, is_json) {
+            (false, false) => self.push_clean_rows::<false, false, 32>(decisions, indexes, out),
+            (false, true) => self.push_clean_rows::<false, true, 64>(decisions, indexes, out),
+            (true, false) => self.push_clean_rows::<true, false, MAX_FAST_BYTES>(decisions, indexes, out),
+            (true, true) => self.push_clean_rows::<true, true, MAX_FAST_BYTES>(decisions, indexes, out),
+        }
     }
 
     /// Writes rows for as long as each has a short URL that needs no escape, and a cached text of at most
     /// `COPIED` bytes. It returns the index of the first record that needs the slow path.
     ///
     /// Unless `IS_GENERAL` is set, the rows show neither the rule nor the line.
-    #[inline(always)]
+    #[inline(never)]
     fn push_clean_rows<const IS_GENERAL: bool, const IS_JSON: bool, const COPIED: usize>(
         &mut self,
         decisions: &Decisions<'_>,

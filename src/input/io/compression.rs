@@ -8,7 +8,6 @@ use liblzma::stream::{CONCATENATED, Error as XzError, Stream};
 
 use super::Reader;
 use super::errors::{MapError, blame, refusal};
-use crate::util::simd::with_newer_instructions;
 
 /// The base-2 logarithm of the largest window that we allow, which is the window of `zstd --long=31`. A
 /// decoder keeps one window of its output in memory.
@@ -156,10 +155,7 @@ fn skip_gzip_trailer(raw: &mut Reader<'_>) -> io::Result<()> {
 /// below the tab character, and text hardly ever does.
 pub(crate) fn may_be_compressed(bytes: &[u8]) -> bool {
     // Finding the minimum is vectorised, which a search that stops early would not be.
-    with_newer_instructions(
-        #[inline(always)]
-        || bytes.iter().fold(u8::MAX, |least, &byte| least.min(byte)) < b'\t',
-    )
+    bytes.iter().fold(u8::MAX, |least, &byte| least.min(byte)) < b'\t'
 }
 
 /// Fails if `text` has compressed data or an archive in it. That happens when plain and compressed files are

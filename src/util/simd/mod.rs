@@ -88,19 +88,6 @@ fn is_settled_escape(text: &[u8]) -> bool {
     DIGITS[usize::from(high)] & DIGITS[usize::from(low)] >> 1 == HIGH || [high, low] == *b"20"
 }
 
-/// Runs `work` with the newer instructions of the processor, if it has them: on x86-64, the wider moves of AVX2
-/// and the bit operations of BMI. The program is otherwise compiled for the oldest processors.
-///
-/// `work` is compiled twice, and only the code that is inlined into it gains. It must therefore be a small hot
-/// loop, and be marked `#[inline(always)]`.
-#[inline(always)]
-pub(crate) fn with_newer_instructions<T>(work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    return native::with_avx2_if_available(work);
-    #[cfg(not(target_arch = "x86_64"))]
-    return work();
-}
-
 /// Starts to bring memory into the cache, without waiting for it. Any address is harmless.
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {

@@ -21,16 +21,6 @@ static IS_AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
         && is_x86_feature_detected!("popcnt")
 });
 
-#[inline(always)]
-pub(super) fn with_avx2_if_available<T>(work: impl FnOnce() -> T) -> T {
-    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-    fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-    // SAFETY: the processor has these instructions.
-    if *IS_AVAILABLE { unsafe { with_avx2(work) } } else { work() }
-}
-
 #[inline]
 pub(super) fn is_clean(text: &[u8]) -> Option<bool> {
     // SAFETY: the processor has these instructions.

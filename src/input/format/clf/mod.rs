@@ -29,7 +29,7 @@ use super::sample::{Sample, Vote};
 use super::server_log::ServerLog;
 use super::sniff::{is_request_line, is_timestamp, split_request};
 use super::text::{cut, words};
-use crate::util::simd::{find, with_newer_instructions};
+use crate::util::simd::find;
 
 pub(super) const FORMAT: Format = Format { name: "clf", vote, open };
 
@@ -160,11 +160,7 @@ impl Parser for ClfParser {
         fast_path: &mut FastPath<'_>,
         fields: Option<FastFields<'_>>,
     ) -> Option<()> {
-        let fields = fields.map(FastFields::common);
-        with_newer_instructions(
-            #[inline(always)]
-            || self.read_fast(line, fast_path, fields),
-        )
+        self.read_fast(line, fast_path, fields.map(FastFields::common))
     }
 
     fn parse<'a>(&self, text: &'a [u8], fields: &mut Fields) -> Parsed<'a> {
