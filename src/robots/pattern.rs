@@ -184,12 +184,8 @@ fn find(text: &[u8], piece: &[u8]) -> Option<usize> {
     if text.len() >= SHORT {
         return memchr::memmem::find(text, piece);
     }
-    let mut at = 0;
-    loop {
-        at += simd::find([piece[0]], &text[at..])?;
-        if text.get(at + piece.len() - 1)? == piece.last()? && text[at..].starts_with(piece) {
-            return Some(at);
-        }
-        at += 1;
+    if text.len() <= simd::MASK_BYTES {
+        return simd::find_text(piece, text);
     }
+    simd::positions([piece[0]], text).find(|&at| text[at..].starts_with(piece))
 }

@@ -59,8 +59,23 @@ impl PathPairs {
     pub(super) fn of(path: &[u8]) -> Self {
         let mut present = [false; 256];
         present[usize::from(ANY)] = true;
-        for &[first, second] in path.array_windows() {
-            present[usize::from(hash_pair(first, second))] = true;
+        let mut add = |hashes: &[u8]| {
+            for &hash in hashes {
+                present[usize::from(hash)] = true;
+            }
+        };
+        // Hashing 16 pairs at a time is vectorised. The last block overlaps the one before.
+        let hash_block =
+            |block: &[u8; 17]| -> [u8; 16] { std::array::from_fn(|at| hash_pair(block[at], block[at + 1])) };
+        if let Some(last) = path.last_chunk() {
+            for block in path[..path.len() - 1].array_windows().step_by(16) {
+                add(&hash_block(block));
+            }
+            add(&hash_block(last));
+        } else {
+            for &[first, second] in path.array_windows() {
+                add(&[hash_pair(first, second)]);
+            }
         }
         Self(present)
     }

@@ -15,15 +15,16 @@ use super::lines::{Key, Line};
 use super::pattern::{Pattern, canonical_pattern};
 use super::prefilter::{ANY, PairFilter, PathPairs, initial, initial_of_path};
 use crate::url::canonical::escape_invalid_utf8;
-use crate::util::simd::{places_of, prefetch};
+use crate::util::simd::{positions, prefetch};
 
 /// A rule's position in order of precedence. Of the rules that match, the lowest rank decides.
 pub(crate) type Rank = u32;
 /// The rank that stands for no rule. It loses to every real rank.
 pub(crate) const NO_RULE: Rank = Rank::MAX;
 
-/// How many initials the scan compares at once. A rule's *initial* is a one-byte hash of the two bytes
-/// after its leading slash. The module `prefilter` describes initials and pair filters.
+/// The initials are padded to a multiple of this, because the scan compares that many at once. A rule's *initial*
+/// is a one-byte hash of the two bytes after its leading slash. The module `prefilter` describes initials and
+/// pair filters.
 const BLOCK: usize = 16;
 /// In a list longer than this, many rules share each initial, so every rule gets a pair filter.
 const LONG_LIST: usize = 64;
@@ -233,10 +234,10 @@ impl Rules {
 
     /// Splits `data` into the initials, the headers and the records.
     #[inline(always)]
-    fn parts(&self) -> (&[[u8; BLOCK]], &[PackedHeader], &[u8]) {
+    fn parts(&self) -> (&[u8], &[PackedHeader], &[u8]) {
         let (initials, rest) = self.data.split_at(self.count.next_multiple_of(BLOCK));
         let (headers, records) = rest.split_at(self.count * size_of::<PackedHeader>());
-        (initials.as_chunks().0, headers.as_chunks().0.as_chunks().0, records)
+        (initials, headers.as_chunks().0.as_chunks().0, records)
     }
 
     #[inline(always)]
@@ -303,22 +304,15 @@ impl Rules {
         let (initials, headers, records) = self.parts();
         let path_initial = initial_of_path(path);
         let pairs = LazyCell::new(|| PathPairs::of(path));
-        for (block_number, block) in initials.iter().enumerate() {
-            let mut candidates = places_of([path_initial, ANY], block);
-            while candidates != 0 {
-                let rank = block_number * BLOCK + candidates.trailing_zeros() as usize;
-                candidates &= candidates - 1;
-                // The last block ends with padding.
-                if rank >= headers.len() {
-                    break;
-                }
-                let record = RuleRecord::read(rank, headers, records);
-                if record.filter.is_none_or(|filter| pairs.pass(filter))
-                    && record.pattern().matches(path)
-                    && among.includes(Rule { rules: self, rank: rank as Rank })
-                {
-                    return rank as Rank;
-                }
+        // The initials end with padding.
+        let candidates = positions([path_initial, ANY], initials).take_while(|&rank| rank < headers.len());
+        for rank in candidates {
+            let record = RuleRecord::read(rank, headers, records);
+            if record.filter.is_none_or(|filter| pairs.pass(filter))
+                && record.pattern().matches(path)
+                && among.includes(Rule { rules: self, rank: rank as Rank })
+            {
+                return rank as Rank;
             }
         }
         NO_RULE

@@ -124,7 +124,7 @@ impl Chunk {
     }
 
     /// Fills the chunk with `length` bytes of whole lines from `offset` in a file.
-    fn read_lines_at(&mut self, file: &File, offset: u64, length: usize) -> io::Result<()> {
+    pub(crate) fn read_lines_at(&mut self, file: &File, offset: u64, length: usize) -> io::Result<()> {
         read_exact_at(file, self.spare_bytes(length), offset)?;
         self.length += length;
         // The framer saw a line feed at this position, so if it is gone the file has changed.
@@ -216,20 +216,25 @@ impl Lines {
     }
 }
 
-/// Defers reading the chunk to the worker. One small read finds the first line end after `size` bytes.
-/// Returns false if the input is not an uncompressed file, or if that read finds no line end.
+/// Defers reading the chunk to the worker. Returns false if the input is not an uncompressed file, or if the
+/// chunk's end is not found.
 fn defer_reading(reader: &mut Reader<'_>, chunk: &mut Chunk, size: usize) -> io::Result<bool> {
     let Some((file, start)) = reader.position_in_file().filter(|_| !reader.is_drained()) else {
         return Ok(false);
     };
-    let mut probe = [0; 2048];
-    let count = read_at(file, &mut probe, start + size as u64)?;
-    let Some(line_feed) = memchr::memchr(b'\n', &probe[..count]) else { return Ok(false) };
+    let Some(length) = length_of_lines_at(file, start, size)? else { return Ok(false) };
     let file = file.clone();
-    let length = size + line_feed + 1;
     chunk.defer(Box::new(move |chunk| chunk.read_lines_at(&file, start, length)));
     reader.skip_in_file(length);
     Ok(true)
+}
+
+/// The length of the lines from `start` in a file that make a chunk of at least `size` bytes. One small read
+/// finds the first line feed after that size. Returns `None` if that read finds none.
+pub(crate) fn length_of_lines_at(file: &File, start: u64, size: usize) -> io::Result<Option<usize>> {
+    let mut probe = [0; 2048];
+    let count = read_at(file, &mut probe, start + size as u64)?;
+    Ok(memchr::memchr(b'\n', &probe[..count]).map(|line_feed| size + line_feed + 1))
 }
 
 /// Consumes the rest of a line and its line end, without holding the line in memory.

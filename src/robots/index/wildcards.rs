@@ -12,6 +12,7 @@ use memchr::memmem::Finder;
 use super::histogram::{ByteHistogram, SuffixHistograms};
 use crate::robots::pattern::PatternParts;
 use crate::robots::rules::{Among, NO_RULE, Rank, Rules};
+use crate::util::simd::{MASK_BYTES, find_text};
 
 /// With this many nodes or fewer, a search is too short to repay computing byte histograms.
 const FEW_NODES: usize = if cfg!(test) { 8 } else { 8192 };
@@ -160,7 +161,7 @@ impl WildcardTries {
             let after = match node.role {
                 _ if !may_contain(node.needs, rest.len()) => None,
                 LiteralRole::Head => rest.strip_prefix(finder.needle()),
-                LiteralRole::Piece => finder.find(rest).map(|at| &rest[at + finder.needle().len()..]),
+                LiteralRole::Piece => find(finder, rest).map(|at| &rest[at + finder.needle().len()..]),
                 LiteralRole::Tail => rest.ends_with(finder.needle()).then_some(&[][..]),
             };
             let Some(after) = after else { continue };
@@ -180,4 +181,10 @@ impl WildcardTries {
         let needles: usize = self.literals.iter().map(|finder| finder.needle().len()).sum();
         size_of_val(&*self.nodes) + size_of_val(&*self.literals) + needles
     }
+}
+
+/// The position of the first occurrence of a literal. A `Finder` takes longer to start than a short search takes.
+#[inline(always)]
+fn find(literal: &Finder<'_>, text: &[u8]) -> Option<usize> {
+    if text.len() <= MASK_BYTES { find_text(literal.needle(), text) } else { literal.find(text) }
 }

@@ -36,7 +36,7 @@ fn look_up(table: &[u8; 128], bytes: __m512i) -> __m512i {
 
 #[target_feature(enable = "avx512bw,avx512vbmi,bmi1,bmi2,popcnt")]
 pub(super) fn line_ends(text: &[u8], scratch: &mut Vec<LineEnd>, marks: Option<&mut Marks>) -> usize {
-    // These flags are the three fields of `Classes`. `OTHER` marks a byte that is not clean. It is the
+    // These flags are three of the fields of `Classes`. `OTHER` marks a byte that is not clean. It is the
     // top bit, so that `_mm512_movepi8_mask` collects it directly.
     const OTHER: u8 = 0x80;
     const END: u8 = 1;
@@ -66,6 +66,7 @@ pub(super) fn line_ends(text: &[u8], scratch: &mut Vec<LineEnd>, marks: Option<&
             care: _mm512_movepi8_mask(classes) | dots,
             end: _mm512_test_epi8_mask(classes, all(END)),
             stop: _mm512_test_epi8_mask(classes, all(STOP)),
+            binary: _mm512_cmplt_epu8_mask(bytes, all(b'\t')),
         }
     })
 }

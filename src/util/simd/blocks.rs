@@ -26,6 +26,8 @@ pub(super) struct Classes {
     pub(super) end: u64,
     /// The byte is a quote, a backslash or a control character.
     pub(super) stop: u64,
+    /// The byte is below the tab character. Text has no such bytes, but compressed data does.
+    pub(super) binary: u64,
 }
 
 /// A block of 64 bytes, preceded by the byte before it, which is needed to recognise `/.`.
@@ -79,27 +81,42 @@ pub(super) fn line_ends_by(
     marks: Option<&mut Marks>,
     classify: impl Fn(&Block) -> Classes,
 ) -> usize {
-    match marks {
-        Some(marks) => {
-            walk(text, ends, classify, |start, classes| marks.set(start, classes.care, classes.stop))
-        }
-        None => walk(text, ends, classify, |_, _| ()),
-    }
+    let Some(marks) = marks else {
+        // This is set while the line that continues into the next block has a byte that needs care.
+        let mut carry = false;
+        return walk::<2>(text, ends, classify, |_, Classes { care, end, .. }| {
+            // In `!end`, each line is a run of ones followed by a zero. Adding any care bit to that run
+            // carries into the zero, so the sum has a bit at the end of each line that needs care.
+            let sum;
+            (sum, carry) = (!end).carrying_add(care & !end, carry);
+            sum
+        });
+    };
+    // Marks are for logs and tables. Their lines are longer than a block, and no whole line is clean.
+    let mut binary = 0;
+    let count = walk::<1>(text, ends, classify, |start, classes| {
+        marks.set(start, classes.care, classes.stop);
+        binary |= classes.binary;
+        u64::MAX
+    });
+    marks.has_binary_bytes = binary != 0;
+    count
 }
 
-/// The loop of [`line_ends_by`]. `keep` is given each block's position and classes.
+/// The loop of [`line_ends_by`]. It is fastest if a block seldom has more than `USUAL_ENDS` line ends.
+///
+/// `visit` is given each block's position and classes. It returns a bit at the end of each line that may not be
+/// clean.
 #[inline(always)]
-fn walk(
+fn walk<const USUAL_ENDS: usize>(
     text: &[u8],
     ends: &mut Vec<LineEnd>,
     classify: impl Fn(&Block) -> Classes,
-    mut keep: impl FnMut(usize, Classes),
+    mut visit: impl FnMut(usize, Classes) -> u64,
 ) -> usize {
     /// Room for the line ends is made once for each stretch of this many bytes, not once for each line.
     const STRETCH: usize = 4096;
     let mut count = 0;
-    // This is set while the line that continues into the next block has a byte that needs care.
-    let mut carry = false;
     for from in (0..text.len()).step_by(STRETCH) {
         if ends.len() < count + STRETCH + 2 {
             ends.resize(2 * count + STRETCH + 2, LineEnd::default());
@@ -117,25 +134,22 @@ fn walk(
                     &edge
                 }
             };
-            let classes @ Classes { care, mut end, .. } = classify(block);
-            keep(start, classes);
-            // In `!end`, each line is a run of ones followed by a zero. Adding any care bit to that run
-            // carries into the zero, so the sum has a bit at the end of each line that needs care.
-            let sum;
-            (sum, carry) = (!end).carrying_add(care & !end, carry);
+            let classes = classify(block);
+            let need_care = visit(start, classes);
+            let mut end = classes.end;
             let found = end.count_ones() as usize;
             let mut fill = |slot: &mut LineEnd| {
                 let at = end.trailing_zeros();
                 end &= end.wrapping_sub(1);
-                *slot = LineEnd::new(start as u32 + at, sum.wrapping_shr(at) & 1 == 1);
+                *slot = LineEnd::new(start as u32 + at, need_care.wrapping_shr(at) & 1 == 1);
             };
-            // Few blocks have more than two line ends. Two slots are always written, because a wasted
-            // write costs less than a mispredicted branch. `% STRETCH` never changes `filled`, but
-            // removes the bounds checks.
-            fill(&mut slots[filled % STRETCH]);
-            fill(&mut slots[filled % STRETCH + 1]);
-            if found > 2 {
-                for slot in &mut slots[filled + 2..filled + found] {
+            // The usual number of slots is always written, because a wasted write costs less than a
+            // mispredicted branch. `% STRETCH` never changes `filled`, but removes the bounds checks.
+            for offset in 0..USUAL_ENDS {
+                fill(&mut slots[filled % STRETCH + offset]);
+            }
+            if found > USUAL_ENDS {
+                for slot in &mut slots[filled + USUAL_ENDS..filled + found] {
                     fill(slot);
                 }
             }

@@ -19,6 +19,8 @@ pub(crate) struct Marks {
     care: Vec<u8>,
     /// A bit for each *stop*: a quote, a backslash or a control character.
     stops: Vec<u8>,
+    /// Whether any byte is below the tab character. Text has no such bytes, but compressed data does.
+    pub(crate) has_binary_bytes: bool,
 }
 
 impl Marks {
@@ -37,6 +39,7 @@ impl Marks {
     }
 
     pub(super) fn fill_portable(&mut self, text: &[u8]) {
+        self.has_binary_bytes = text.iter().any(|&byte| byte < b'\t');
         let mut care = needing_care(text).peekable();
         for (start, block) in (0..).step_by(64).zip(text.chunks(64)) {
             let care = std::iter::from_fn(|| care.next_if(|at| at - start < 64));

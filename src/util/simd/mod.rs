@@ -20,9 +20,9 @@ mod search;
 mod teddy;
 
 pub(crate) use self::marks::{Marked, Marks};
+pub(crate) use self::search::{MASK_BYTES, find, find_text, marked_runs, mask_except, positions};
 #[cfg(any(test, feature = "reports"))]
-pub(crate) use self::search::{MASK_BYTES, marked_positions, mask_of, mask_within, positions};
-pub(crate) use self::search::{find, marked_runs, mask_except};
+pub(crate) use self::search::{marked_positions, mask_of, mask_within};
 pub(crate) use self::teddy::TeddyPrefilter;
 use self::teddy::WIDTH;
 
@@ -168,7 +168,8 @@ impl LineEnd {
 }
 
 /// Finds every line end of `text`, which must be under 2 GiB. The result is stored in `scratch`, which
-/// can be reused between calls. If `marks` is given, the same pass fills it in.
+/// can be reused between calls. If `marks` is given, the same pass fills it in, and the line ends
+/// may then not say which lines are clean.
 pub(crate) fn line_ends<'a>(
     text: &[u8],
     scratch: &'a mut Vec<LineEnd>,

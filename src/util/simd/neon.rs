@@ -107,6 +107,7 @@ fn line_ends_neon(text: &[u8], scratch: &mut Vec<LineEnd>, marks: Option<&mut Ma
         care: bits([0, 16, 32, 48].map(|at| care(&block[at..]))),
         end: bits([1, 17, 33, 49].map(|at| any_of([b'\n', b'\r'], load(&block[at..])))),
         stop: bits([1, 17, 33, 49].map(|at| stop(load(&block[at..])))),
+        binary: bits([1, 17, 33, 49].map(|at| vcltq_u8(load(&block[at..]), vdupq_n_u8(b'\t')))),
     })
 }
 

@@ -25,8 +25,27 @@ pub(crate) fn find<const N: usize>(needles: [u8; N], text: &[u8]) -> Option<usiz
         .or_else(|| first_in(text.len() - 16, last))
 }
 
+/// The position of the first occurrence of `needle`, which must not be empty, in a `text` of at most
+/// [`MASK_BYTES`]. Only the positions at which the needle's first and last bytes both fit are compared in full.
+#[inline(always)]
+pub(crate) fn find_text(needle: &[u8], text: &[u8]) -> Option<usize> {
+    debug_assert!(text.len() <= MASK_BYTES);
+    let last = needle.len() - 1;
+    if last >= text.len() {
+        return None;
+    }
+    let mut candidates = mask_of([needle[0]], text) & mask_of([needle[last]], text) >> last;
+    while candidates != 0 {
+        let position = candidates.trailing_zeros() as usize;
+        if last < 2 || text[position..].starts_with(needle) {
+            return Some(position);
+        }
+        candidates &= candidates - 1;
+    }
+    None
+}
+
 /// The position of every byte that is one of `needles`, in order.
-#[cfg(any(test, feature = "reports"))]
 #[inline(always)]
 pub(crate) fn positions<const N: usize>(needles: [u8; N], text: &[u8]) -> impl Iterator<Item = usize> {
     marked_positions(text, move |rest| mask_of(needles, rest))
@@ -39,7 +58,6 @@ pub(crate) fn mask_except<const N: usize>(needles: [u8; N], text: &[u8]) -> u64 
 }
 
 /// Returns a bit for each of the first [`MASK_BYTES`] bytes of `text` that is one of `needles`.
-#[cfg(any(test, feature = "reports"))]
 #[inline(always)]
 pub(crate) fn mask_of<const N: usize>(needles: [u8; N], text: &[u8]) -> u64 {
     mask_by(text, |block| places_of(needles, block))

@@ -42,7 +42,8 @@ proptest! {
         let [mut marks, mut portable] = [Marks::default(), Marks::default()];
         let want = line_ends_portable(&text, &mut want);
         prop_assert_eq!(line_ends(&text, &mut got, None), want);
-        prop_assert_eq!(line_ends(&text, &mut got, Some(&mut marks)), want);
+        let with_marks = line_ends(&text, &mut got, Some(&mut marks));
+        prop_assert!(with_marks.iter().map(|end| end.position()).eq(want.iter().map(|end| end.position())));
         portable.make_room(&text);
         portable.fill_portable(&text);
         prop_assert_eq!(marks, portable);
@@ -53,6 +54,10 @@ proptest! {
         prop_assert_eq!(find([b'%', b'?'], &text), text.iter().position(|byte| b"%?".contains(byte)));
         let marks = (0..text.len()).filter(|&at| b"%?\0".contains(&text[at]));
         prop_assert!(positions([b'%', b'?', 0], &text).eq(marks));
+        let short = &text[..text.len().min(MASK_BYTES)];
+        for needle in [&b"/"[..], b"ab", b"-to/the", b"%C3%C3"] {
+            prop_assert_eq!(find_text(needle, short), memchr::memmem::find(short, needle));
+        }
         let letters = (0..text.len()).filter(|&at| text[at].is_ascii_lowercase());
         prop_assert!(marked_positions(&text, |rest| mask_within(b'a', b'z', rest)).eq(letters));
         text.push(b'\n');

@@ -144,6 +144,7 @@ fn classify(text: &[u8]) -> Classes {
         care: either_is_zero(clean, _mm256_or_si256(unlike(before, b'/'), unlike(bytes, b'.'))),
         stop: either_is_zero(above_quote, unlike(bytes, b'\\')),
         end: bits(_mm256_cmpeq_epi8(_mm256_shuffle_epi8(table(&ENDS_BY_LOW_NIBBLE), bytes), bytes)),
+        binary: bits(equal(_mm256_subs_epu8(bytes, _mm256_set1_epi8(b'\t' as i8 - 1)), 0)),
     }
 }
 
@@ -160,6 +161,7 @@ fn line_ends_avx2(text: &[u8], scratch: &mut Vec<LineEnd>, marks: Option<&mut Ma
             care: low.care | high.care << 32,
             end: low.end | high.end << 32,
             stop: low.stop | high.stop << 32,
+            binary: low.binary | high.binary << 32,
         }
     })
 }

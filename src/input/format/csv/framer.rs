@@ -2,11 +2,12 @@
 //!
 //! Only one thread at a time can do this for a file, so it must be quick. Where every row is one line, the
 //! chunk is handed over as plain lines. Otherwise the chunk lists each row's byte range, which is called an
-//! *item*.
+//! *item*. While the rows keep to one line each, the workers take over even the [scanning](super::speculation).
 
 use std::io::{self, BufRead};
 
 use super::row_end::{Remainder, RowEnd, line_end, row_end, single_line_rows};
+use super::speculation::Speculation;
 use crate::input::format::cells::is_often_unquoted;
 use crate::input::format::items::{ItemReader, LineCounter};
 use crate::input::format::sniff::looks_like_url;
@@ -19,21 +20,50 @@ use crate::util::reason::Detail;
 pub(super) const ROW_LIMIT: usize = 64 << 20;
 
 /// Frames rows as plain lines where it can, and as items where it must.
-pub(super) struct RowFramer(pub(super) RowItems);
+pub(super) struct RowFramer {
+    rows: RowItems,
+    speculation: Option<Speculation>,
+    /// How many chunks in a row have been plain lines.
+    plain_chunks: u64,
+    /// How many of those it takes to start a speculation. It doubles after each one, so that a file with many
+    /// rows of several lines wastes little work.
+    plain_chunks_to_speculate: u64,
+}
+
+impl RowFramer {
+    pub(super) fn new(rows: RowItems) -> Self {
+        Self { rows, speculation: None, plain_chunks: 0, plain_chunks_to_speculate: 1 }
+    }
+}
 
 impl Framer for RowFramer {
     fn cut(&mut self, reader: &mut Reader<'_>, chunk: &mut Chunk, size: usize) -> io::Result<bool> {
-        let rows = &mut self.0;
+        let rows = &mut self.rows;
+        if let Some(mut speculation) = self.speculation.take() {
+            if speculation.cut(reader, chunk, size)? {
+                self.speculation = Some(speculation);
+                return Ok(true);
+            }
+            rows.lines = LineCounter::new(speculation.end(reader));
+            self.plain_chunks = 0;
+            self.plain_chunks_to_speculate *= 2;
+        }
+
         chunk.read_up_to(reader, size)?;
         let length = single_line_rows(chunk.bytes(), rows.delimiter);
         // A short run of lines would make a small batch, which costs more than listing items.
         if 2 * length <= chunk.bytes().len() {
+            self.plain_chunks = 0;
             chunk.give_back(reader, 0);
             return rows.cut(reader, chunk, size);
         }
         chunk.give_back(reader, length);
         chunk.first_line = rows.lines.line;
         rows.lines.count(chunk.bytes());
+        self.plain_chunks += 1;
+        if self.plain_chunks >= self.plain_chunks_to_speculate {
+            self.speculation = Speculation::start(reader, rows.lines.line, rows.delimiter);
+        }
         Ok(true)
     }
 }

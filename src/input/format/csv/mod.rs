@@ -12,6 +12,7 @@ mod reader;
 mod row_end;
 mod sample_rows;
 mod shape;
+mod speculation;
 mod summary_rows;
 
 use std::sync::Arc;
@@ -129,7 +130,7 @@ fn open(sample: &Sample<'_>, options: &Arc<ReadOptions>) -> Result<Layout, Strin
         ..RowItems::new(shape.delimiter, preamble)
     };
     let framer: Box<dyn Framer> =
-        if options.wanted.cells { Box::new(rows) } else { Box::new(RowFramer(rows)) };
+        if options.wanted.cells { Box::new(rows) } else { Box::new(RowFramer::new(rows)) };
     let parser = TableParser::new(&shape, &header.names, url_column, options);
     let description = if shape.delimiter == b'\t' { "TSV" } else { "CSV" };
     Ok(Layout {

@@ -91,6 +91,7 @@ impl ChunkWalk<'_> {
         let has_fast_path =
             matches!(fast_path_kind, FastPathKind::FastLines | FastPathKind::FastLinesWithFields);
         let mut ends = simd::line_ends(chunk, ends, has_fast_path.then_some(marks));
+        self.is_surely_text |= has_fast_path && !marks.has_binary_bytes;
         let mut fast_path = FastPath::new(marks.on(chunk));
         let mut start = 0;
         let mut line = 0;
