@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::header::{BotClaim, HeaderIndex, Names};
 use super::{Bots, Profile};
 use crate::robots::Agent;
+use crate::util::sort::ColdSort;
 
 /// The table of bots, indexed for reading headers.
 #[derive(Debug)]
@@ -36,7 +37,7 @@ impl BotDirectory {
             }
         }
         families.retain(|(family, _)| !by_own_token.contains_key(family));
-        families.sort_unstable();
+        families.cold_sort();
         families.dedup_by(|next, kept| next.0 == kept.0);
         Self { headers: HeaderIndex::new(&profiles), profiles, by_own_token, families }
     }

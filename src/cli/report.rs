@@ -14,6 +14,7 @@ use crate::input;
 use crate::output::report::on_dates;
 use crate::util::printable;
 use crate::util::reason::Reason;
+use crate::util::sort::ColdSort;
 pub(super) use crate::util::words::counted;
 use crate::util::words::number;
 
@@ -106,7 +107,7 @@ pub(super) fn summarize(summary: &Summary, sifter: &Sifter) {
     let row = |count: u64, name: &str| format!("  {:>width$}  {name}", number(count));
     let mut reasons: Vec<Reason> =
         Reason::ALL.iter().copied().filter(|&reason| summary.count(reason) > 0).collect();
-    reasons.sort_by_key(|&reason| Reverse(summary.count(reason)));
+    reasons.cold_sort_by_key(|&reason| Reverse(summary.count(reason)));
     for reason in reasons {
         lines.push(row(summary.count(reason), reason.as_str()));
     }

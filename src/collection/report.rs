@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::position::CapturePosition;
 use crate::util::error::{Error, Result};
+use crate::util::sort::ColdSort;
 
 /// How many broken captures, or files that were passed over, the warnings name. The rest are counted.
 pub(super) const MAX_NAMED: usize = 5;
@@ -89,7 +90,7 @@ impl LoadReport {
 
     fn passed_over_list(&self) -> Option<String> {
         let mut names: Vec<&str> = self.passed_over.iter().map(String::as_str).collect();
-        names.sort_unstable();
+        names.cold_sort();
         match names.len() {
             0 => None,
             1..=MAX_NAMED => Some(names.join(", ")),

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::input::io::chunk::split_lines;
 use crate::input::read_list;
 use crate::util::error::{Error, Result};
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// One list of address ranges.
@@ -118,7 +119,7 @@ impl Ranges {
     fn new(ranges: impl IntoIterator<Item = AddressRange>) -> Self {
         let span = |AddressRange(range)| (as_number(range.network()), as_number(range.broadcast()));
         let mut sorted: Vec<_> = ranges.into_iter().map(span).collect();
-        sorted.sort_unstable();
+        sorted.cold_sort();
         let mut spans: Vec<(u128, u128)> = Vec::new();
         for (first, last) in sorted {
             match spans.last_mut() {

@@ -9,6 +9,7 @@ use crate::robots::usage::{DeclaredUsage, PageUsage};
 use crate::url::Origin;
 use crate::util::digest::{Digest, DigestMap};
 use crate::util::reason::{Detail, Reason};
+use crate::util::sort::ColdSort;
 use crate::util::words::counted;
 
 /// How many origins with no known robots.txt each worker counts.
@@ -102,7 +103,7 @@ pub(super) fn most_frequent<'a>(
         all.select_nth_unstable(limit);
         all.truncate(limit);
     }
-    all.sort_unstable();
+    all.cold_sort();
     all.into_iter()
         .map(|(Reverse(count), name)| (String::from_utf8_lossy(name).into_owned(), count))
         .collect()

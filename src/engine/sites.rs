@@ -16,6 +16,7 @@ use crate::input::format::{InputInfo, ServerLog};
 use crate::url::Origin;
 use crate::util::error::{Error, Result};
 use crate::util::pipeline::lock;
+use crate::util::sort::ColdSort;
 use crate::util::words::{counted, number};
 
 /// How many hosts are counted. Only the busiest few are ever shown.
@@ -113,7 +114,7 @@ impl SiteCounts {
         let real_sites = self.by_site.iter().filter(|(_, records)| records.is_real_site);
         let mut hosts: Vec<_> =
             real_sites.map(|(site, records)| (Reverse(records.count), records.host(site))).collect();
-        hosts.sort_unstable();
+        hosts.cold_sort();
         hosts
     }
 

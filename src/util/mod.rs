@@ -9,6 +9,7 @@ pub(crate) mod printable;
 pub(crate) mod process_group;
 pub(crate) mod reason;
 pub(crate) mod simd;
+pub(crate) mod sort;
 #[cfg(test)]
 pub(crate) mod testing;
 pub(crate) mod time;

@@ -15,6 +15,7 @@ use crate::collection::fetch::RevisitQuery;
 use crate::collection::position::CapturePosition;
 use crate::util::digest::DigestMap;
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 
 /// A revisit that its own index could not settle.
 struct WaitingRevisit {
@@ -60,7 +61,7 @@ impl SettledRevisits {
         let mut waiting = read_waiting(indexes)?;
         let by_payload = bodies_by_payload(indexes, &waiting)?;
         // Settle the oldest revisit first, because a revisit's original may itself be an earlier revisit.
-        waiting.sort_by_key(|revisit| (revisit.millis, revisit.file, revisit.position));
+        waiting.cold_sort_by_key(|revisit| (revisit.millis, revisit.file, revisit.position));
         for revisit in waiting {
             let original = match revisit.payload.and_then(|payload| by_payload.get(&payload)) {
                 Some(&original) => Some(original),

@@ -23,6 +23,7 @@ use crate::collection::site::{
 use crate::collection::store::LoadOptions;
 use crate::util::digest::Digest;
 use crate::util::error::{Error, Result};
+use crate::util::sort::ColdSort;
 
 /// The cache's memory budget in bytes. It is enough for the compiled rules of about 200,000 real sites.
 const CACHE_BUDGET: usize = 288 << 20;
@@ -155,7 +156,7 @@ impl IndexStore {
         for file in &self.indexes.files {
             origins.extend(file.origins_after(after, count, self.indexes.options.limit)?);
         }
-        origins.sort();
+        origins.cold_sort();
         origins.dedup();
         origins.truncate(count);
         Ok(origins)
@@ -201,7 +202,7 @@ impl IndexStore {
                 unread.push(UnreadCapture::new(&row, revisit.file, revisit.body_file, false));
             }
         }
-        unread.sort_unstable_by_key(|capture| capture.order);
+        unread.cold_sort_by_key(|capture| capture.order);
 
         // If the address has one capture, its body is sure to be needed, so read it now. If it has several,
         // each body is read lazily, when a look-up first needs it.
@@ -264,7 +265,7 @@ fn max_batch_records(indexes: &OpenIndexes) -> Result<Option<usize>> {
     for file in &indexes.files {
         sizes.extend(file.largest_sizes(LARGEST_BATCH)?);
     }
-    sizes.sort_unstable_by(|one, other| other.cmp(one));
+    sizes.cold_sort_by(|one, other| other.cmp(one));
 
     let budget = (CACHE_BUDGET / indexes.options.threads.get()).max(MIN_BATCH_BUDGET);
     let mut total = 0;

@@ -21,6 +21,7 @@ use crate::collection::site::{CaptureContent, CaptureEntry, CaptureRange, SiteFi
 use crate::collection::store::LoadOptions;
 use crate::util::digest::{Digest, DigestMap};
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 
 /// The table of bodies has this many shards, so that workers seldom wait for each other.
 const BODY_SHARDS: usize = 64;
@@ -225,7 +226,7 @@ impl CollectedCaptures {
         }
         // `by_payload` keeps the first capture with each digest, so sort complete bodies before truncated
         // ones.
-        self.captures.sort_unstable_by_key(|capture| (capture.entry.is_cut, capture.position));
+        self.captures.cold_sort_by_key(|capture| (capture.entry.is_cut, capture.position));
         let mut by_payload = HashMap::new();
         let mut by_address = BTreeMap::new();
         for (number, capture) in self.captures.iter().enumerate() {
@@ -236,8 +237,7 @@ impl CollectedCaptures {
         }
 
         // Handle the oldest revisit first, because a revisit's original may itself be an earlier revisit.
-        self.revisits
-            .sort_unstable_by_key(|revisit| (revisit.capture.entry.millis, revisit.capture.position));
+        self.revisits.cold_sort_by_key(|revisit| (revisit.capture.entry.millis, revisit.capture.position));
         for UnsettledRevisit { mut capture, original_slot, query } in self.revisits.drain(..) {
             let with_same_payload = capture.payload.and_then(|payload| by_payload.get(&payload));
             let first = (original_slot, *query.times.start(), CapturePosition::FIRST);
@@ -283,7 +283,7 @@ impl CollectedCaptures {
                 origins.extend(self.origins_by_slot.remove(&slot));
             }
         }
-        origins.sort_unstable();
+        origins.cold_sort();
 
         let mut entries: Vec<_> = self.captures.into_iter().map(|capture| capture.entry).collect();
         entries.shrink_to_fit();

@@ -11,6 +11,7 @@ use super::site_files::PathMeaning;
 use crate::collection::{Capture, RobotsSet};
 use crate::input::io::{Links, SQLITE_MAGIC, StoredFile, list_files};
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 
 /// One stored file, or all the captures that are in memory.
 pub(in crate::collection) struct CaptureSource<'a> {
@@ -86,7 +87,7 @@ impl<'a> SourceList<'a> {
                 _ => other_files.push(file),
             }
         }
-        site_files.sort_by(|(rank, root, _), (other_rank, other_root, _)| {
+        site_files.cold_sort_by(|(rank, root, _), (other_rank, other_root, _)| {
             (root, rank).cmp(&(other_root, other_rank))
         });
         for (_, _, file) in site_files {

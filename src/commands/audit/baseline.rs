@@ -17,6 +17,7 @@ use super::report::words::{bytes, period};
 use super::table_section::TableSection;
 use crate::input::io::{Input, decode_text, decompress};
 use crate::util::error::{Error, Result};
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 use crate::util::words::number;
 
@@ -179,7 +180,7 @@ fn list_changes<'n>(
     let absent_before = Some(absent_from(before)).filter(|_| earlier_list == EarlierList::Complete);
 
     let mut names: Vec<&String> = names.chain(before.keys()).collect();
-    names.sort_unstable();
+    names.cold_sort();
     names.dedup();
     let mut changes = Vec::new();
     for name in names {
@@ -193,8 +194,9 @@ fn list_changes<'n>(
             bytes_before: earlier.and_then(|earlier| earlier.bytes),
         });
     }
-    changes
-        .sort_by_key(|change| Reverse(change.requests_before.map(|before| before.abs_diff(change.requests))));
+    changes.cold_sort_by_key(|change| {
+        Reverse(change.requests_before.map(|before| before.abs_diff(change.requests)))
+    });
     changes
 }
 
@@ -235,7 +237,7 @@ impl Changes {
             None => ("Crawler", &self.bots),
         };
         let mut shown: Vec<&TrafficChange> = changes.iter().collect();
-        shown.sort_by(|one, other| other.size(divisors).total_cmp(&one.size(divisors)));
+        shown.cold_sort_by(|one, other| other.size(divisors).total_cmp(&one.size(divisors)));
         let mut table = ReportTable::of_names(first_column, &["Requests before", "Now", "Change"]);
         for change in shown.into_iter().take(SHOWN_CHANGES) {
             table.push(&change.name, &change.describe_bytes(divisors), change.figures(divisors));

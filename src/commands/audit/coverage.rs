@@ -14,6 +14,7 @@ use super::tally::{Merge, Traffic};
 use crate::output::Output;
 use crate::output::table::{CellType, TableOptions, TableWriter};
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// The columns of `--coverage`.
@@ -146,7 +147,7 @@ impl SitemapCoverage {
             fetched.remove(url.path());
         }
         let mut unlisted_urls: Vec<_> = fetched.into_iter().collect();
-        unlisted_urls.sort_unstable_by(|a, b| b.1.requests.cmp(&a.1.requests).then_with(|| a.0.cmp(&b.0)));
+        unlisted_urls.cold_sort_by(|a, b| b.1.requests.cmp(&a.1.requests).then_with(|| a.0.cmp(&b.0)));
 
         let count = |wanted| states.iter().filter(|(state, _)| *state == wanted).count() as u64;
         Some(Self {

@@ -10,6 +10,7 @@ use crate::input::{Inputs, Reading};
 use crate::robots::rule_file::RuleFile;
 use crate::url::{Target, UrlPath};
 use crate::util::error::{Error, Result};
+use crate::util::sort::ColdSort;
 
 /// The URLs of all the sitemaps.
 #[derive(Debug)]
@@ -74,7 +75,7 @@ impl Sitemap {
                          --origin takes one exact scheme, host and port";
             return Err(Error::format(paths[0].display(), cause));
         }
-        urls.sort_unstable_by(|a, b| a.key.cmp(&b.key));
+        urls.cold_sort_by(|a, b| a.key.cmp(&b.key));
         urls.dedup_by(|a, b| a.key == b.key);
         Ok(Self { urls, left_out, reading: summary.reading().clone() })
     }

@@ -5,6 +5,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 
 /// The seconds that something took, over several runs.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -31,7 +32,7 @@ impl Timing {
     /// Summarises the times of the runs. `seconds` must not be empty.
     pub(super) fn of(seconds: &[f64]) -> Self {
         let mut sorted = seconds.to_vec();
-        sorted.sort_by(f64::total_cmp);
+        sorted.cold_sort_by(f64::total_cmp);
         let last = sorted.len() - 1;
         let median = sorted[last / 2].midpoint(sorted[last.div_ceil(2)]);
         Self { median, min: sorted[0], max: sorted[last] }

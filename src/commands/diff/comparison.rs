@@ -13,6 +13,7 @@ use crate::robots::Agent;
 use crate::robots::prover::{Doubt, Evidence};
 use crate::util::error::{Error, Result};
 use crate::util::reason::Reason;
+use crate::util::sort::ColdSort;
 use crate::util::words::{counted, number};
 
 /// The totals count the changed requests by bot and rule. This many such lines are shown for each
@@ -218,7 +219,7 @@ fn describe_hits(counts: &ChangeCounts) -> String {
     let headings = ["Newly disallowed, by crawler and new rule:", "Newly allowed, by crawler and old rule:"];
     for (direction, heading) in Direction::ALL.into_iter().zip(headings) {
         let mut hits: Vec<_> = counts.hits.iter().filter(|(hit, _)| hit.direction == direction).collect();
-        hits.sort_unstable_by_key(|&(hit, count)| (Reverse(count), hit));
+        hits.cold_sort_by_key(|&(hit, count)| (Reverse(count), hit));
         hits.truncate(MAX_HITS);
         let Some(name_width) = hits.iter().map(|(hit, _)| hit.agent.chars().count()).max() else { continue };
         let total = counts.changed[direction as usize];

@@ -41,6 +41,7 @@ use crate::robots::rules::Rule;
 use crate::robots::{Agent, DEFAULT_LIMIT, Dialect, Matcher, Robots};
 use crate::url::UrlPath;
 use crate::util::error::{Error, Result};
+use crate::util::sort::ColdSort;
 
 /// The settings for checking robots.txt files. One linter can check any number of files.
 #[derive(Clone, Debug)]
@@ -92,7 +93,7 @@ impl Linter {
         check(&Robots::with_limit(body, self.limit), &text, self.limit, &mut findings);
         let mut findings = findings.list;
         findings.retain(|finding| !self.ignored.contains(&finding.code()));
-        findings.sort_by_key(Finding::line);
+        findings.cold_sort_by_key(Finding::line);
         Report { findings, text }
     }
 

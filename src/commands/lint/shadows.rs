@@ -10,6 +10,7 @@ use crate::robots::groups::ParsedRobots;
 use crate::robots::lines::Line;
 use crate::robots::prover::{Budget, Catalog, GlobRule, OutOfBudget};
 use crate::robots::rules::{Rank, Rule, Rules};
+use crate::util::sort::ColdSort;
 
 /// The limit on this check's work, in steps. It is far more than real files need. Once it is spent, the
 /// remaining rules get no finding.
@@ -51,7 +52,7 @@ fn merged_groups<'a>(parsed: &ParsedRobots<'a>) -> Vec<MergedGroup<'a>> {
     let mut first_with_token = HashMap::default();
     for agents in parsed.agents.chunk_by(|a, b| a.group == b.group) {
         let mut names: Vec<_> = agents.iter().map(|agent| agent.line.value.to_ascii_lowercase()).collect();
-        names.sort_unstable();
+        names.cold_sort();
         names.dedup();
         let number = *by_agents.entry(names).or_insert(merged_groups.len());
         merged_groups.resize_with(merged_groups.len().max(number + 1), MergedGroup::default);

@@ -20,6 +20,7 @@ use crate::robots::agent::is_usage_token;
 use crate::robots::usage::Source;
 use crate::util::error::{Error, Result};
 use crate::util::printable;
+use crate::util::sort::ColdSort;
 use crate::util::words::{counted, number};
 
 /// How many sites are listed. They are the sites with the most removed records.
@@ -151,7 +152,7 @@ impl RemovalPage<'_> {
     fn agent_bars(&self) -> Vec<LabelledBar> {
         let mut agents: Vec<_> =
             self.statistics.agents.iter().filter(|(_, counts)| counts.disallowed > 0).collect();
-        agents.sort_by_key(|(_, counts)| Reverse((counts.disallowed, counts.named)));
+        agents.cold_sort_by_key(|(_, counts)| Reverse((counts.disallowed, counts.named)));
         let longest = agents.first().map_or(0, |(_, counts)| counts.disallowed);
         let mut bars = Vec::new();
         for alike in
@@ -220,7 +221,7 @@ impl RemovalPage<'_> {
         }
         let total = |counts: &[u64; 3]| counts.iter().sum::<u64>();
         let mut sites: Vec<_> = sites.into_iter().collect();
-        sites.sort_unstable_by_key(|(site, counts)| (Reverse(total(counts)), *site));
+        sites.cold_sort_by_key(|(site, counts)| (Reverse(total(counts)), *site));
         let longest = sites.first().map_or(0, |(_, counts)| total(counts));
         let mut bars = Vec::new();
         for (site, counts) in sites.into_iter().take(MAX_SITES) {

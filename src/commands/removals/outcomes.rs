@@ -6,6 +6,7 @@ use crate::engine::Summary;
 use crate::engine::statistics::Statistics;
 use crate::output::report::Slice;
 use crate::util::reason::Reason;
+use crate::util::sort::ColdSort;
 
 /// What became of a record, broadly. Each has its own colour, and the page lists them in this order.
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
@@ -77,7 +78,7 @@ pub(super) fn outcomes(summary: &Summary, statistics: &Statistics) -> Vec<Record
         outcomes.push(RecordOutcome { fate, cause, count });
     }
     outcomes.retain(|outcome| outcome.count > 0);
-    outcomes.sort_by_key(|outcome| (outcome.fate, Reverse(outcome.count)));
+    outcomes.cold_sort_by_key(|outcome| (outcome.fate, Reverse(outcome.count)));
     outcomes
 }
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::collect::{HostQueue, host_of};
 use super::sort::QueuedUrl;
+use crate::util::sort::ColdSort;
 use crate::util::words::counted;
 
 /// How many of the slowest hosts are named.
@@ -121,7 +122,7 @@ impl SlowestHosts {
         let mut slowest = Vec::with_capacity(NAMED_HOSTS + 1);
         for (number, host) in hosts.iter().enumerate().filter(|(_, host)| last_start_millis(host) > 0) {
             slowest.push((Reverse(last_start_millis(host)), number));
-            slowest.sort_unstable();
+            slowest.cold_sort();
             slowest.truncate(NAMED_HOSTS);
         }
         Self(slowest.into_iter().map(|(_, number)| (number, OnceLock::new())).collect())

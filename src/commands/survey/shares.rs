@@ -15,6 +15,7 @@ use crate::engine::statistics::CaptureDates;
 use crate::output::report::{purpose_rank, site_name};
 use crate::robots::AgentSpec;
 use crate::util::digest::{Digest, DigestMap};
+use crate::util::sort::ColdSort;
 use crate::util::words::{counted, number};
 
 /// The kinds of access that count as a site's answer, from the most open to the strictest.
@@ -164,7 +165,7 @@ impl Shares {
     /// Groups the agents by purpose, the most blocked first. Each comes with its index in `agents`.
     pub(super) fn by_purpose(&self) -> Vec<(&str, Vec<(usize, &AgentShares)>)> {
         let mut agents: Vec<_> = self.agents.iter().enumerate().collect();
-        agents.sort_by_key(|(_, agent)| {
+        agents.cold_sort_by_key(|(_, agent)| {
             let closed = [Access::Blocked, Access::Partial].map(|access| agent.sites[access as usize]);
             (purpose_rank(&agent.purpose), &agent.purpose, Reverse(closed))
         });

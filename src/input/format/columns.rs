@@ -8,6 +8,7 @@ use super::options::ReadOptions;
 use super::record::{Fields, Parsed, WantedFields};
 use super::request::NamedValues;
 use super::role::{Meaning, Role, sources};
+use crate::util::sort::ColdSort;
 
 /// The columns that hold some field, counted from 0 and in order, each with what it holds. A column is
 /// listed more than once if its name could mean several things.
@@ -95,7 +96,7 @@ impl Columns {
                 columns.push((column, Meaning::sure(*role)));
             }
         }
-        columns.sort();
+        columns.cold_sort();
         Self(columns)
     }
 
@@ -125,7 +126,7 @@ impl Columns {
             column != url_column && is_as_sent && role_by_name != Some(Role::Target)
         });
         columns.0.push((url_column, Meaning::sure(url_role)));
-        columns.0.sort();
+        columns.0.cold_sort();
         columns
     }
 

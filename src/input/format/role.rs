@@ -1,6 +1,7 @@
 //! The roles that a column, a key or a template's variable can play in a record.
 
 use super::duration::DurationUnit;
+use crate::util::sort::ColdSort;
 
 /// What a named value holds.
 ///
@@ -167,7 +168,7 @@ impl Meaning {
 
 /// Lists each field with the names that it is read from, the most trusted first. `peek` shows this.
 pub(super) fn sources(mut found: Vec<(Meaning, String)>) -> Vec<(&'static str, String)> {
-    found.sort();
+    found.cold_sort();
     let mut sources = Vec::new();
     for (field, _) in Role::fields() {
         let mut names: Vec<&str> = Vec::new();

@@ -10,6 +10,8 @@ use foldhash::HashMap;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
+use crate::util::sort::ColdSort;
+
 /// What a page shows in place of a secret.
 const HIDDEN: &str = "***";
 const SEPARATORS: [char; 2] = ['/', '\\'];
@@ -40,7 +42,7 @@ impl Mask {
     pub(crate) fn new(masking: Masking, files: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let mut files: Vec<String> = files.into_iter().map(|file| file.as_ref().to_owned()).collect();
         files.retain(|file| !file.is_empty());
-        files.sort_unstable();
+        files.cold_sort();
         files.dedup();
         let mut suffix_counts: HashMap<&str, usize> = HashMap::default();
         for suffix in files.iter().flat_map(|file| suffixes(file)) {
@@ -54,7 +56,7 @@ impl Mask {
         // A warning may also name the folder or archive that holds a file.
         let mut paths: Vec<&str> =
             files.iter().flat_map(|file| containers(file).chain([&file[..]])).collect();
-        paths.sort_unstable();
+        paths.cold_sort();
         paths.dedup();
         let paths = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(paths).ok();
         Self { masking, short_names, paths }

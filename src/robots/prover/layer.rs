@@ -11,6 +11,7 @@ use crate::robots::Dialect;
 use crate::robots::pattern::Pattern;
 use crate::robots::rules::{NO_RULE, Rank, Rules};
 use crate::robots::usage::FirstMatchList;
+use crate::util::sort::ColdSort;
 
 /// One agent's Allow and Disallow rules, or what one source declares about one use.
 pub(super) struct Layer {
@@ -59,7 +60,7 @@ impl Layer {
         let mut distinct: Vec<usize> = (0..catalog.entries.len())
             .filter(|&index| meanings.insert(meaning(&catalog.entries[index])))
             .collect();
-        distinct.sort_by_key(|&index| line_of(catalog.entries[index].rank));
+        distinct.cold_sort_by_key(|&index| line_of(catalog.entries[index].rank));
         Self { catalog, distinct, meanings }
     }
 

@@ -19,6 +19,7 @@ use crate::robots::lines::decode;
 use crate::robots::pattern::push_pattern;
 use crate::robots::{Agent, AgentSpec, Dialect, Matcher, Robots};
 use crate::url::UrlPath;
+use crate::util::sort::ColdSort;
 
 /// A quick prefilter. A file that does not match this pattern declares nothing, and need not be parsed.
 static MAY_DECLARE: LazyLock<Regex> = LazyLock::new(|| {
@@ -57,7 +58,7 @@ impl DeclaredUsage {
             declares_anything |= declared.add_usage_lines(&robots, agents, uses);
         }
         declared.lists.retain(|list| !list.is_silent());
-        declared.lists.sort_by_key(|list| list.source);
+        declared.lists.cold_sort_by_key(|list| list.source);
         declares_anything.then_some(declared)
     }
 

@@ -21,6 +21,7 @@ use crate::robots::rules::{NO_RULE, Rules};
 use crate::robots::{Dialect, Matcher, Verdict};
 use crate::url::UrlPath;
 use crate::util::reason::Detail;
+use crate::util::sort::ColdSort;
 
 /// The prefilter, classifier and cached answers for one [`DeclaredUsage`].
 #[derive(Debug)]
@@ -67,7 +68,7 @@ impl UsageShortcut {
             let mut canonical = Vec::new();
             push_pattern(text, Dialect::Rfc9309, &mut canonical) && canonical == text
         });
-        patterns.sort_unstable_by_key(|&(is_prefix, text)| (is_prefix, Reverse(text.len()), text));
+        patterns.cold_sort_by_key(|&(is_prefix, text)| (is_prefix, Reverse(text.len()), text));
         patterns.dedup();
         let rules = Rules::in_order(patterns.iter().map(|&(_, text)| text), Dialect::Rfc9309);
         Self {

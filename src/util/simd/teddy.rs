@@ -7,6 +7,7 @@
 //! positive, so the caller must verify it.
 
 use super::{Window, native};
+use crate::util::sort::ColdSort;
 
 /// How many leading bytes of each literal the filter looks at.
 pub(super) const WIDTH: usize = 4;
@@ -26,7 +27,7 @@ impl TeddyPrefilter {
     pub(crate) fn new<'a>(literals: impl Iterator<Item = &'a [u8]>) -> Self {
         let mut prefixes: Vec<&[u8]> = literals.map(|text| &text[..text.len().min(WIDTH)]).collect();
         // Neighbours in sorted order share bytes, so putting them in one bucket gives few false positives.
-        prefixes.sort_unstable_by_key(|prefix| (prefix.len(), *prefix));
+        prefixes.cold_sort_by_key(|prefix| (prefix.len(), *prefix));
         prefixes.dedup();
 
         let mut filter = Self {

@@ -9,6 +9,7 @@ use crate::commands::audit::report::tables::ReportTable;
 use crate::commands::audit::report::words::{bytes, bytes_or_dash, capitalized, moment, share};
 use crate::commands::audit::table_section::TableSection;
 use crate::input::format::record::FetchFailure;
+use crate::util::sort::ColdSort;
 use crate::util::words::{counted, number};
 
 /// A section shows this many hosts by requests, and as many by bytes.
@@ -52,7 +53,7 @@ impl CrawlReport {
 
     fn failures_section(&self) -> TableSection {
         let mut causes: Vec<_> = self.not_fetched.iter().filter(|(_, count)| **count > 0).collect();
-        causes.sort_by_key(|(_, count)| Reverse(**count));
+        causes.cold_sort_by_key(|(_, count)| Reverse(**count));
         let mut table = ReportTable::of_names("Cause", &["URLs"]);
         for (&cause, &count) in causes {
             table.push(describe(cause), "", vec![number(count)]);

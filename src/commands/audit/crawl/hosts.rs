@@ -13,6 +13,7 @@ use crate::output::table::{Cell, CellType};
 use crate::url::Target;
 use crate::util::digest::Digest;
 use crate::util::simd::prefetch;
+use crate::util::sort::ColdSort;
 
 /// The JSON lists this many hosts with the most requests, and as many with the most bytes.
 const MAX_LISTED_HOSTS: usize = 100;
@@ -150,7 +151,7 @@ impl HostTable {
             }
         }
         let mut sorted: Vec<_> = merged.into_iter().collect();
-        sorted.sort_unstable_by(|one, other| one.1.name.cmp(&other.1.name));
+        sorted.cold_sort_by(|one, other| one.1.name.cmp(&other.1.name));
 
         let mut table = Self { hosts: Vec::with_capacity(sorted.len()), numbers: HashMap::default() };
         for (number, (key, host)) in (0..).zip(sorted) {
@@ -183,7 +184,7 @@ impl HostTable {
             });
         }
         // The sort is stable, so hosts with as many requests stay in the order of their names.
-        rows.sort_by_key(|row| Reverse(row.requests));
+        rows.cold_sort_by_key(|row| Reverse(row.requests));
         rows
     }
 }
@@ -209,10 +210,10 @@ pub(super) fn busiest(rows: &[HostRow]) -> Vec<HostRow> {
 /// The `count` hosts with the most requests, and the `count` with the most bytes, in the order of `rows`.
 pub(super) fn busiest_few(rows: &[HostRow], count: usize) -> Vec<&HostRow> {
     let mut chosen: Vec<usize> = (0..rows.len()).collect();
-    chosen.sort_by_key(|&index| Reverse(rows[index].bytes));
+    chosen.cold_sort_by_key(|&index| Reverse(rows[index].bytes));
     chosen.truncate(count);
     chosen.extend(0..count.min(rows.len()));
-    chosen.sort_unstable();
+    chosen.cold_sort();
     chosen.dedup();
     chosen.into_iter().map(|index| &rows[index]).collect()
 }

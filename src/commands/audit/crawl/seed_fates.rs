@@ -16,6 +16,7 @@ use crate::commands::audit::tally::Merge;
 use crate::input::format::record::FetchFailure;
 use crate::output::table::{Cell, CellType};
 use crate::url::{Resolver, UrlDefaults, UrlText};
+use crate::util::sort::ColdSort;
 
 /// What became of a seed at the end of its redirects. Better fates come first.
 #[derive(
@@ -83,7 +84,7 @@ pub(super) struct RedirectGraph(HashMap<UrlKey, Vec<UrlKey>>);
 impl RedirectGraph {
     pub(super) fn new(workers: impl Iterator<Item = RedirectLog>, seeds: &Seeds) -> Self {
         let mut redirects: Vec<_> = workers.flat_map(|worker| worker.redirects).collect();
-        redirects.sort_unstable();
+        redirects.cold_sort();
         redirects.dedup();
 
         let mut graph = HashMap::default();

@@ -9,6 +9,7 @@ use crate::commands::audit::request::Request;
 use crate::commands::audit::spool::{FieldReader, Spool, SpoolWriter, for_each_partition};
 use crate::commands::audit::tally::{Merge, Traffic};
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// A wall has at least this many refusals. Fewer may be a short outage at the end of the crawl.
@@ -118,7 +119,7 @@ pub(super) fn find(workers: Vec<ResponseLog>, hosts: &HostTable, threads: usize)
         Ok(())
     })?;
     let mut walls: Vec<Wall> = parts.into_iter().flatten().collect();
-    walls.sort_by(|one, other| other.refused.cmp(&one.refused).then_with(|| one.host.cmp(&other.host)));
+    walls.cold_sort_by(|one, other| other.refused.cmp(&one.refused).then_with(|| one.host.cmp(&other.host)));
     Ok(walls)
 }
 

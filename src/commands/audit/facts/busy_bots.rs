@@ -9,6 +9,7 @@ use foldhash::HashSet;
 
 use crate::commands::audit::registry::AuditedBot;
 use crate::commands::audit::tally::{BotLabel, BoundedMap, MAX_UNLISTED_BOTS, Merge};
+use crate::util::sort::ColdSort;
 
 const MAX_BUSY_BOTS: usize = 20;
 
@@ -35,7 +36,7 @@ impl UnlistedRequests {
 
     pub(crate) fn finish(self) -> BusyBots {
         let mut bots = self.0.finish(drop).entries;
-        bots.sort_by_key(|&(_, requests)| Reverse(requests));
+        bots.cold_sort_by_key(|&(_, requests)| Reverse(requests));
         BusyBots(bots.into_iter().take(MAX_BUSY_BOTS).map(|(label, _)| label).collect())
     }
 }

@@ -9,6 +9,7 @@ use crate::commands::audit::Grade;
 use crate::commands::audit::identity::is_private;
 use crate::commands::audit::request::Request;
 use crate::commands::audit::tally::{BoundedMap, Merge};
+use crate::util::sort::ColdSort;
 
 /// How many requests are compared.
 const SAMPLE_SIZE: usize = 100_000;
@@ -66,7 +67,7 @@ impl Overlap {
 
     /// Returns whether inputs share their first record, 1% of all requests, or several requests in a row.
     pub(crate) fn finish(mut self) -> bool {
-        self.first_records.sort_unstable();
+        self.first_records.cold_sort();
         if self.first_records.windows(2).any(|pair| pair[0] == pair[1]) {
             return true;
         }

@@ -17,6 +17,7 @@ use crate::commands::audit::identity::Identity;
 use crate::commands::audit::registry::AuditedBot;
 use crate::commands::audit::request::{Request, RequestOrigin};
 use crate::commands::audit::tally::Merge;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// Bots' fetches of the robots.txt files whose text the user gave.
@@ -96,7 +97,7 @@ impl RobotsFetches {
             !addresses.accuses_outsiders(fetch.outside_lists_of)
                 && !fetch.address_hash.is_some_and(|hash| scanners.contains_hash(hash))
         });
-        fetches.sort_unstable_by_key(|fetch| (fetch.origin, fetch.bot, fetch.millis, fetch.answer));
+        fetches.cold_sort_by_key(|fetch| (fetch.origin, fetch.bot, fetch.millis, fetch.answer));
 
         let mut evidence = RobotsEvidence::default();
         let mut changes: HashMap<u64, Vec<SizeChange>> = HashMap::default();

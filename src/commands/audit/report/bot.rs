@@ -18,6 +18,7 @@ use crate::commands::audit::tally::{
     BotSums, BotTally, Burst, Counter, DayCounts, KeyedTraffic, RuleUse, TopCounts, TopUrls, Traffic,
 };
 use crate::robots::prover::Access;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// How many entries each of a bot's lists has.
@@ -233,7 +234,7 @@ impl BotReport {
             report.details.has_untimed_origins = pace.has_untimed_origins;
         }
         report.broken_rules = broken_rules;
-        report.broken_rules.sort_by_key(|rule| Reverse(rule.violations));
+        report.broken_rules.cold_sort_by_key(|rule| Reverse(rule.violations));
         report.disallowed_urls = tally.disallowed_urls.finish(MAX_ENTRIES);
 
         let section_count = |section, traffic: Traffic| SectionCount {
@@ -337,7 +338,7 @@ fn error_urls(table: TopCounts<u64>, one_in: &mut u64) -> Vec<ErrorUrl> {
 
 fn slowest_urls(urls: impl Iterator<Item = KeyedTraffic>) -> Vec<SlowUrl> {
     let mut urls: Vec<_> = urls.map(|url| (url.traffic.micros / url.traffic.requests, url)).collect();
-    urls.sort_unstable_by(|(a_mean, a), (b_mean, b)| {
+    urls.cold_sort_by(|(a_mean, a), (b_mean, b)| {
         (b_mean, b.traffic.requests, &a.key).cmp(&(a_mean, a.traffic.requests, &b.key))
     });
     let slow_url = |(mean_micros, url): (u64, KeyedTraffic)| SlowUrl {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::bot::BotReport;
 use crate::commands::audit::facts::LogQuality;
 use crate::commands::audit::tally::{Merge, OriginTraffic, Ranking, Traffic};
+use crate::util::sort::ColdSort;
 
 /// Stands for the purpose and the operator of a bot that is not in the table.
 pub(crate) const UNKNOWN: &str = "unknown";
@@ -67,7 +68,7 @@ impl Cost {
             .into_iter()
             .map(|(name, (traffic, violations))| Self::new(name, traffic, violations, quality))
             .collect();
-        costs.sort_by_key(|cost| Reverse((cost.requests, cost.bytes)));
+        costs.cold_sort_by_key(|cost| Reverse((cost.requests, cost.bytes)));
         costs
     }
 

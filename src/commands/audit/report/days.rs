@@ -14,6 +14,7 @@ use crate::commands::audit::tally::{DayCounts, Days, Merge, Traffic};
 use crate::output::Output;
 use crate::output::table::{CellType, TableOptions, TableWriter};
 use crate::util::error::{Error, Result};
+use crate::util::sort::ColdSort;
 
 /// A table that [`AuditReport::write_table`] can write.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, IntoStaticStr, VariantArray)]
@@ -124,8 +125,9 @@ impl AuditReport {
             }
         }
         for day in days.values_mut() {
-            day.clients
-                .sort_by(|a, b| b.1.traffic.requests.cmp(&a.1.traffic.requests).then_with(|| a.0.cmp(&b.0)));
+            day.clients.cold_sort_by(|a, b| {
+                b.1.traffic.requests.cmp(&a.1.traffic.requests).then_with(|| a.0.cmp(&b.0))
+            });
             for (_, counts) in &day.clients {
                 day.total.merge(*counts);
             }

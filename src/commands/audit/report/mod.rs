@@ -47,6 +47,7 @@ use crate::output::report::Mask;
 use crate::output::table::TableOptions;
 use crate::util::error::Result;
 use crate::util::printable;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// How many entries each of the lists for the whole log has.
@@ -150,9 +151,8 @@ impl AuditReport {
             let broken_rules = rules.broken_by_bot.remove(&tally.bot.key).unwrap_or_default();
             bots.push(BotReport::new(audit, facts, tally, &mut access, broken_rules));
         }
-        bots.sort_by_cached_key(|bot| {
-            (Reverse((bot.violations(), bot.breaches(), bot.requests)), bot.name.clone())
-        });
+        let severity = |bot: &BotReport| (bot.violations(), bot.breaches(), bot.requests);
+        bots.cold_sort_by(|a, b| severity(b).cmp(&severity(a)).then_with(|| a.name.cmp(&b.name)));
         if pooled_bots.grades.total() > 0 {
             bots.push(BotReport::of_pool(pooled_bots, quality));
         }
@@ -162,7 +162,7 @@ impl AuditReport {
         let sitemap_reading = audit.sitemap.as_ref().map(|sitemap| &sitemap.reading);
         let passed_over = std::iter::once(&reading).chain(sitemap_reading).flat_map(Reading::passed_over);
         let mut passed_over: Vec<String> = passed_over.map(str::to_owned).collect();
-        passed_over.sort_unstable();
+        passed_over.cold_sort();
         let file_names = reading.inputs.iter().map(|input| &input.name).chain(&passed_over);
 
         let mut report = Self {
@@ -326,7 +326,7 @@ impl AuditReport {
     fn search_bots(&self) -> Vec<&BotReport> {
         let mut bots: Vec<_> =
             self.bots.iter().filter(|bot| bot.is_search() && bot.own_requests() > 0).collect();
-        bots.sort_by_key(|bot| (Reverse(bot.own_requests()), &bot.name));
+        bots.cold_sort_by_key(|bot| (Reverse(bot.own_requests()), &bot.name));
         bots
     }
 

@@ -16,6 +16,7 @@ use crate::commands::audit::grade::Grade;
 use crate::commands::audit::tally::Merge;
 use crate::robots::prover::Access;
 use crate::util::printable;
+use crate::util::sort::ColdSort;
 
 /// How many offenders get a section of their own, and how many other bots do.
 const MAX_OFFENDER_SECTIONS: usize = 25;
@@ -167,9 +168,9 @@ impl AuditReport {
         let named = self.bots.iter().filter(|bot| !bot.is_pool() && bot.own_requests() > 0);
         let (mut featured, mut others): (Vec<_>, Vec<_>) = named.partition(has_evidence);
         featured.truncate(MAX_OFFENDER_SECTIONS);
-        others.sort_by_key(|bot| Reverse(bot.traffic.cost()));
+        others.cold_sort_by_key(|bot| Reverse(bot.traffic.cost()));
         featured.extend(others.into_iter().take(MAX_OTHER_SECTIONS));
-        featured.sort_by_key(|bot| Reverse(bot.traffic.cost()));
+        featured.cold_sort_by_key(|bot| Reverse(bot.traffic.cost()));
         (1..).zip(featured).map(|(number, bot)| (format!("crawler-{number}"), bot)).collect()
     }
 

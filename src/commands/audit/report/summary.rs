@@ -11,6 +11,7 @@ use crate::commands::audit::grade::Grade;
 use crate::commands::audit::selection::BotSelection;
 use crate::commands::audit::tally::{MAX_UNLISTED_BOTS, Traffic, day_of};
 use crate::robots::prover::Access;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// How many problems the summary names.
@@ -254,7 +255,7 @@ impl BotReport {
         const MAX_STATUSES: usize = 6;
         let total: u64 = self.statuses.values().sum();
         let mut statuses: Vec<_> = self.statuses.iter().collect();
-        statuses.sort_by_key(|&(_, count)| Reverse(count));
+        statuses.cold_sort_by_key(|&(_, count)| Reverse(count));
         let shown = statuses.iter().take(MAX_STATUSES);
         let parts: Vec<_> =
             shown.map(|&(status, &count)| format!("{status} ({})", share(count, total))).collect();

@@ -10,6 +10,7 @@ use super::words::{self, counted, estimate, moment, number};
 use crate::commands::audit::grade::Grade;
 use crate::commands::audit::tally::{RuleContext, RuleUse, Sighting, TopUrls, Traffic, shortened};
 use crate::util::printable;
+use crate::util::sort::ColdSort;
 
 const MAX_RULE_LENGTH: usize = 250;
 
@@ -141,7 +142,7 @@ impl TableBuilder<'_> {
             kinds.push((name, cost.traffic));
         }
         kinds.push(("Suspected scrapers".to_owned(), self.report.daily.suspect_traffic()));
-        kinds.sort_by_key(|(_, traffic)| Reverse(traffic.cost()));
+        kinds.cold_sort_by_key(|(_, traffic)| Reverse(traffic.cost()));
         kinds.push(("People and everyone else".to_owned(), self.report.daily.other_traffic()));
 
         let mut table = ReportTable::of_names("Who", &self.cost_headings(&[]));
@@ -288,7 +289,7 @@ impl TableBuilder<'_> {
             }
         }
         let mut positions: Vec<usize> = busiest.into_iter().map(|(_, position)| position).collect();
-        positions.sort_unstable();
+        positions.cold_sort();
 
         let mut table = ReportTable::of_code("Rule", &["Line", "Decided", "Ignored"]);
         for rule in positions.into_iter().map(|position| &all[position]) {

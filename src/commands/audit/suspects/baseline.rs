@@ -14,6 +14,7 @@ use super::header::{BROWSER_FAMILIES, HeaderTraits, Software};
 use super::visit::{self, ClientKey, PageSet, Resource};
 use crate::commands::audit::spool::{PARTITIONS, Spool};
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 
 /// Clients are added to the sample until it has this many requests. No client counts for more than
 /// `MAX_REQUESTS_PER_CLIENT`, so that one busy client cannot fill the sample.
@@ -204,7 +205,7 @@ impl OrdinaryVisitors {
     fn learn_pages(&mut self, visits: &Spool, partitions: usize, ordinary: &[ClientSummary]) -> Result<()> {
         let mut budget = MAX_PAGES;
         let mut by_size: Vec<_> = ordinary.iter().map(|client| (client.pages(), client.key)).collect();
-        by_size.sort_unstable();
+        by_size.cold_sort();
         let mut pages_of: HashMap<ClientKey, u64> = HashMap::default();
         for (pages, key) in by_size {
             let Some(left) = budget.checked_sub(pages) else { break };
@@ -241,7 +242,7 @@ impl OrdinaryVisitors {
         let max_pages = (views.len() / 12).max(20);
         let mut repeated: Vec<_> =
             views.into_iter().filter(|(_, views)| *views >= MIN_POPULAR_VIEWS * VIEW).collect();
-        repeated.sort_unstable_by_key(|&(page, views)| (Reverse(views), page));
+        repeated.cold_sort_by_key(|&(page, views)| (Reverse(views), page));
         let goal = repeated.iter().map(|(_, views)| views).sum::<u64>() * 3 / 4;
         let mut popular_views = 0;
         for (page, views) in repeated.into_iter().take(max_pages) {

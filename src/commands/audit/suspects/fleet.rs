@@ -17,6 +17,7 @@ use super::signals::{self, SignalReport, Suspicion};
 use super::visit::ClientKey;
 use crate::commands::audit::spool::for_each_partition;
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 
 /// Suspected clients that are reported together.
 pub(super) struct Fleet {
@@ -122,11 +123,13 @@ pub(super) fn assemble(
     }
 
     let mut tallies: Vec<_> = tallies.into_inner().into_iter().collect();
-    tallies.sort_by_key(|(_, tally)| Reverse((tally.micros, tally.bytes, tally.measures[Measure::Requests])));
+    tallies.cold_sort_by_key(|(_, tally)| {
+        Reverse((tally.micros, tally.bytes, tally.measures[Measure::Requests]))
+    });
     let mut fleets = Vec::new();
     let mut fleet_of_client = HashMap::default();
     for (index, (key, mut tally)) in (0..=u8::MAX).zip(tallies) {
-        tally.members.sort_unstable_by_key(FleetMember::key);
+        tally.members.cold_sort_by_key(FleetMember::key);
         let addresses = tally.members.chunk_by(|a, b| a.key().address() == b.key().address()).count() as u64;
         let is_mostly_queries = tally.measures.share(Measure::WithQuery) >= 0.9;
         fleet_of_client.extend(tally.members.iter().map(|member| (member.key().hashed(), index)));
@@ -147,7 +150,7 @@ fn busiest_networks(members: &[FleetMember], asn: Option<&AsnDatabase>) -> Vec<(
     let mut systems: BTreeMap<NetworkKey, (u64, AddressKey)> = BTreeMap::new();
     let mut top: Vec<(u64, AddressKey)> = Vec::new();
     let keep_top = |top: &mut Vec<(u64, AddressKey)>| {
-        top.sort_unstable_by_key(|&(requests, address)| (Reverse(requests), address));
+        top.cold_sort_by_key(|&(requests, address)| (Reverse(requests), address));
         top.truncate(MAX_LISTED);
     };
     for subnet in members.chunk_by(|a, b| a.key().address().subnet() == b.key().address().subnet()) {

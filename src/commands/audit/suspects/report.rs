@@ -11,6 +11,7 @@ use super::rule::{RuleBasis, ServerRule};
 use crate::commands::audit::report::words::{self, counted, moment, number, share};
 use crate::commands::audit::report::{Advice, AuditReport, PageSection};
 use crate::output::report::TerminalText;
+use crate::util::sort::ColdSort;
 
 /// Only the costliest groups get advice of their own.
 const MAX_ADVISED: usize = 5;
@@ -105,9 +106,9 @@ impl SuspectReport {
             *by_day.entry(report.day_of(start)).or_insert(0) += requests;
         }
         let mut days = Vec::from_iter(by_day);
-        days.sort_by_key(|&(_, requests)| Reverse(requests));
+        days.cold_sort_by_key(|&(_, requests)| Reverse(requests));
         days.truncate(MAX_DAYS);
-        days.sort_unstable();
+        days.cold_sort();
         TopList::exact("day", days.into_iter().map(|(day, requests)| (day.to_string(), requests)))
     }
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::address::{AddressKey, NetworkKey};
 use super::fleet::FleetMember;
 use crate::engine::addresses::parse_address;
+use crate::util::sort::ColdSort;
 
 /// A rule must refuse this share of the fleet's requests.
 const MIN_REFUSED_PERCENT: u64 = 80;
@@ -102,7 +103,7 @@ fn busiest(
 ) -> Vec<Selector> {
     let requests_of =
         |members: &[FleetMember]| members.iter().map(|member| u64::from(member.requests)).sum::<u64>();
-    members.sort_unstable_by_key(&selector_of);
+    members.cold_sort_by_key(&selector_of);
     let mut top = BinaryHeap::new();
     for run in members.chunk_by(|a, b| selector_of(a) == selector_of(b)) {
         top.push(Reverse((requests_of(run), selector_of(&run[0]))));
@@ -180,6 +181,6 @@ fn tidy(mut lines: Vec<String>, basis: RuleBasis) -> Vec<String> {
         let networks = IpNet::aggregate(&lines.iter().filter_map(network_in).collect());
         return networks.iter().map(|network| format!("deny {network};")).collect();
     }
-    lines.sort_unstable();
+    lines.cold_sort();
     lines
 }

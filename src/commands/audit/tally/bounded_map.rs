@@ -10,6 +10,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Merge;
+use crate::util::sort::ColdSort;
 
 /// Keeps the values of the `limit` smallest keys.
 ///
@@ -86,7 +87,7 @@ impl<K: Clone + Hash + Ord, V> BoundedMap<K, V> {
     pub(crate) fn finish(mut self, evict: impl FnMut(V)) -> KeptEntries<K, V> {
         self.trim(evict);
         let mut entries: Vec<(K, V)> = self.entries.into_iter().collect();
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        entries.cold_sort_by(|a, b| a.0.cmp(&b.0));
         KeptEntries { entries, has_overflowed: self.cutoff.is_some() }
     }
 }

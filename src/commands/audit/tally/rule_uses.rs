@@ -17,6 +17,7 @@ use crate::commands::audit::spool::for_each_partition;
 use crate::robots::lines::Key;
 use crate::url::canonical::escape_invalid_utf8;
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// One rule in the report.
@@ -107,7 +108,7 @@ impl RuleUses {
             Ok(())
         })?;
         let mut origins: Vec<OriginRules> = parts.into_iter().flat_map(|(origins, _)| origins).collect();
-        origins.sort_unstable_by(|a, b| a.origin.cmp(&b.origin));
+        origins.cold_sort_by(|a, b| a.origin.cmp(&b.origin));
 
         let mut uses = Self::default();
         uses.all.reserve_exact(origins.iter().map(|origin| origin.all.len()).sum());
@@ -176,7 +177,7 @@ impl OriginRules {
         for of_line in hits.chunk_by(|a, b| a.key.line == b.key.line) {
             versions.clear();
             versions.extend(of_line.chunk_by(|a, b| a.key.file_id == b.key.file_id).map(FileLine::new));
-            versions.sort_unstable_by(|a, b| a.text.cmp(&b.text));
+            versions.cold_sort_by(|a, b| a.text.cmp(&b.text));
             for same_text in versions.chunk_by(|a, b| a.text == b.text) {
                 let unused = RuleUse {
                     origin: shown_origin.clone(),

@@ -11,6 +11,7 @@
 use super::Merge;
 use crate::commands::audit::request::Request;
 use crate::util::digest::{Digest, DigestMap};
+use crate::util::sort::ColdSort;
 
 /// A key that a sample holds fewer times than this may be there by chance, so it is not ranked.
 const MIN_SAMPLED_REQUESTS: u64 = 3;
@@ -151,7 +152,7 @@ impl<C: Counter> TopCounts<C> {
             }
             entries.push((entry.key, total));
         }
-        entries.sort_unstable_by(|a, b| b.1.requests().cmp(&a.1.requests()).then_with(|| a.0.cmp(&b.0)));
+        entries.cold_sort_by(|a, b| b.1.requests().cmp(&a.1.requests()).then_with(|| a.0.cmp(&b.0)));
         let mut ranking = Ranking { entries: Vec::new(), examples: Vec::new(), one_in };
         for (key, mut total) in entries {
             if one_in == 1 || total.requests() >= MIN_SAMPLED_REQUESTS {

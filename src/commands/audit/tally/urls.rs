@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{Counter, Merge, TopCounts, shortened};
 use crate::commands::audit::grade::Grade;
 use crate::commands::audit::request::Request;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// A longer URL is truncated in the report. The table of `--rows` has it in full.
@@ -79,7 +80,7 @@ impl EvidenceUrls {
     pub(crate) fn finish(self, count: usize) -> TopUrls {
         let ranking = self.urls.ranking();
         let mut top: Vec<_> = ranking.entries.into_iter().filter_map(TopUrl::new).collect();
-        top.sort_by_key(|url| std::cmp::Reverse(url.grade));
+        top.cold_sort_by_key(|url| std::cmp::Reverse(url.grade));
         top.truncate(count);
         top.shrink_to_fit();
         let examples = ranking.examples.into_iter().filter_map(TopUrl::new).take(count - top.len());

@@ -20,6 +20,7 @@ use super::patterns::{
 };
 use super::replay::{MAX_ALTERNATIVES, MAX_DISALLOW_PATHS, Proposal};
 use super::sample::{Response, SampledUrl, Tolerance, UrlAnswer};
+use crate::util::sort::ColdSort;
 
 /// A template must have this many URLs in the years that the remedy excludes.
 const MIN_FAR_URLS: usize = 12;
@@ -191,7 +192,7 @@ pub(super) fn find(urls: &[SampledUrl<'_>], now: Option<i64>) -> Vec<Proposal> {
 
 /// Joins the templates of one section into one trap.
 fn propose(mut calendars: Vec<EndlessCalendar>) -> Proposal {
-    calendars.sort_by_key(|calendar| Reverse(calendar.urls));
+    calendars.cold_sort_by_key(|calendar| Reverse(calendar.urls));
     calendars.truncate(MAX_ALTERNATIVES);
     let far: BTreeSet<_> = calendars.iter().flat_map(|calendar| calendar.far_paths.clone()).collect();
     let whole: BTreeSet<_> = calendars.iter().flat_map(|calendar| calendar.whole_paths.clone()).collect();

@@ -40,6 +40,7 @@ use self::waste::WasteCounter;
 use super::spool::{Spool, for_each_partition};
 use super::tally::Traffic;
 use crate::util::error::Result;
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// A trap must show at least this many distinct URLs.
@@ -135,7 +136,7 @@ pub(super) fn find(
         all.traps.extend(part.traps);
         all.waste = ParameterWaste::costlier(all.waste, part.waste);
     }
-    all.traps.sort_by_cached_key(|trap| (Reverse(trap.traffic.cost()), trap.regex.clone()));
+    all.traps.cold_sort_by_key(|trap| (Reverse(trap.traffic.cost()), trap.regex.clone()));
     Ok(all)
 }
 

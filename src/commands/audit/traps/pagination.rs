@@ -13,6 +13,7 @@ use super::TrapKind;
 use super::patterns::{digit_runs, literal, number_from, round_up};
 use super::replay::{MAX_ALTERNATIVES, Proposal};
 use super::sample::{Response, SampledUrl, Tolerance, UrlAnswer};
+use crate::util::sort::ColdSort;
 
 /// A series must have this many URLs from the first number that the proposed pattern excludes.
 const MIN_URLS_PAST_LIMIT: usize = 20;
@@ -127,7 +128,7 @@ pub(super) fn find(urls: &[SampledUrl<'_>]) -> Vec<Proposal> {
     }
     let mut proposals = Vec::new();
     for mut lists in by_name.into_values() {
-        lists.sort_unstable();
+        lists.cold_sort();
         proposals.push(Proposal {
             kind: TrapKind::Pagination,
             alternatives: lists.into_iter().take(MAX_ALTERNATIVES).map(|(_, regex)| regex).collect(),

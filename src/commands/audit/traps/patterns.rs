@@ -7,6 +7,7 @@ use std::ops::Range;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::util::simd::{marked_runs, mask_of, mask_within};
+use crate::util::sort::ColdSort;
 
 /// Compiles an expression that matches from the start of a path. Returns `None` if the compiled expression
 /// would be too large.
@@ -34,7 +35,7 @@ pub(super) fn robots_literal(text: &str) -> String {
 /// An expression that matches any of the `alternatives`.
 pub(super) fn any_of(alternatives: impl IntoIterator<Item = String>) -> String {
     let mut alternatives: Vec<_> = alternatives.into_iter().collect();
-    alternatives.sort_unstable();
+    alternatives.cold_sort();
     alternatives.dedup();
     match alternatives.as_slice() {
         [only] => only.clone(),

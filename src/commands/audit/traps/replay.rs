@@ -12,6 +12,7 @@ use super::patterns::{any_of, compile, literal};
 use super::{CrawlerRequest, Trap, TrapKind};
 use crate::commands::audit::tally::{Merge, Traffic};
 use crate::robots::{Agent, Dialect, Matcher, Robots};
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 pub(super) const MAX_DISALLOW_PATHS: usize = 5;
@@ -144,10 +145,10 @@ impl TrapTrial {
 
     fn into_trap(self, origin: &str) -> Trap {
         let mut bots: Vec<_> = self.requests_by_bot.into_iter().collect();
-        bots.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        bots.cold_sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         let mut examples: Vec<_> =
             self.examples.values().map(|path| format!("{origin}{}", String::from_utf8_lossy(path))).collect();
-        examples.sort_unstable();
+        examples.cold_sort();
 
         // The set that blocks the most of the trap wins, and the earliest wins a tie. Shares from 97% up
         // count as equal, so that a more precise set is not passed over for a tiny gain.

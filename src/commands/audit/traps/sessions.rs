@@ -14,6 +14,7 @@ use super::replay::{MAX_ALTERNATIVES, Proposal};
 use super::sample::{Response, SampledUrl, Tolerance, UrlAnswer};
 use super::{MIN_TRAP_URLS, TrapKind};
 use crate::util::simd::{self, MASK_BYTES, mask_within};
+use crate::util::sort::ColdSort;
 
 const MIN_TOKEN_LENGTH: usize = 6;
 /// A token of digits alone has at least this many.
@@ -269,7 +270,7 @@ fn examine(
     let alternatives = if is_safe {
         vec![regex]
     } else {
-        copied.sort_by_key(|page| std::cmp::Reverse(page.len()));
+        copied.cold_sort_by_key(|page| std::cmp::Reverse(page.len()));
         let one_page = |page: &&[TokenUrl<'_>]| {
             let after = &page[0].url.path[page[0].token.end..];
             format!("{}{token}{}$", literal(page[0].before()), literal(after))

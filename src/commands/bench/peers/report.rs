@@ -9,6 +9,7 @@ use super::shrink::Disagreement;
 use crate::commands::bench::describe_runs;
 use crate::commands::bench::timing::Timing;
 use crate::output::report::TerminalText;
+use crate::util::sort::ColdSort;
 use crate::util::words::{counted, number};
 
 /// How many disagreements the terminal shows for each library. The JSON and the page have more.
@@ -91,7 +92,7 @@ impl ComparisonReport {
     /// The libraries whose runners worked, fastest first.
     pub(super) fn figures(&self) -> Vec<PeerFigures<'_>> {
         let mut figures: Vec<_> = self.peers.iter().filter_map(|peer| self.figures_of(peer)).collect();
-        figures.sort_by(|one, other| other.urls_per_second.total_cmp(&one.urls_per_second));
+        figures.cold_sort_by(|one, other| other.urls_per_second.total_cmp(&one.urls_per_second));
         figures
     }
 

@@ -10,6 +10,7 @@ use memchr::memchr;
 use crate::input::format::sample::Sample;
 use crate::input::format::sniff::{is_file_name, is_machine_name, looks_like_host, starts_with_iso_time};
 use crate::util::simd::find;
+use crate::util::sort::ColdSort;
 
 /// Where the prefixes of one log have the host and the client.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -33,7 +34,7 @@ impl PrefixLayout {
     /// Learns the layout from the prefixes of the sample's lines.
     pub(super) fn learn(prefixes: &[&[u8]], sample: &Sample<'_>) -> Self {
         let mut customs: Vec<_> = prefixes.iter().filter_map(|prefix| custom_layout(prefix)).collect();
-        customs.sort_unstable();
+        customs.cold_sort();
         let commonest =
             customs.chunk_by(|one, other| one == other).max_by_key(|run| run.len()).unwrap_or_default();
         if commonest.first() == Some(&Self::LIGHTTPD) || 2 * commonest.len() > prefixes.len() {

@@ -14,6 +14,7 @@ use crate::input::format::options::ReadOptions;
 use crate::input::format::role::Role;
 use crate::input::format::sample::Sample;
 use crate::input::format::sniff::looks_like_url;
+use crate::util::sort::ColdSort;
 
 const MAX_SAMPLE_ROWS: usize = 300;
 /// How many rows that hold a URL may stand above a header. A report's title often names the site.
@@ -104,7 +105,7 @@ impl TableShape {
             .filter(|row| !matches!(row.cell(column), b"" | b"-"))
             .map(|row| row.likeness(column))
             .collect();
-        cells.sort_unstable();
+        cells.cold_sort();
         cells.get(cells.len() / 2).copied().unwrap_or(UrlLikeness::None)
     }
 
@@ -289,7 +290,7 @@ impl TableShape {
             let meaning = url_meaning(self.name(column)).filter(|meaning| meaning.role < Role::Link)?;
             ranked.push((meaning, column));
         }
-        ranked.sort_unstable();
+        ranked.cold_sort();
         match ranked[..] {
             [(first, _), (second, _), ..] if first == second => None,
             [(_, column), ..] => Some(column),

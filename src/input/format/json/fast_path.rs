@@ -13,6 +13,7 @@ use crate::input::format::record::WantedFields;
 use crate::input::format::records::FastPath;
 use crate::input::format::request::logged_scheme;
 use crate::input::format::role::{Meaning, Role};
+use crate::util::sort::ColdSort;
 
 /// The roles that give a target its origin, in the order in which [`UrlHoles::read`] receives them.
 const ORIGIN_ROLES: [Role; 4] = [Role::Host, Role::Scheme, Role::ForwardedScheme, Role::Port];
@@ -40,7 +41,7 @@ impl UrlHoles {
             }
             keys.push((meaning, hole));
         }
-        keys.sort_by_key(|&(meaning, _)| (meaning.role, meaning.rank));
+        keys.cold_sort_by_key(|&(meaning, _)| (meaning.role, meaning.rank));
         let holes_of =
             |role: Role| keys.iter().filter(move |(meaning, _)| meaning.role == role).map(|&(_, hole)| hole);
         let has = |role: Role| holes_of(role).next().is_some();

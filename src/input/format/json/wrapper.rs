@@ -14,6 +14,7 @@ use super::values::{leading_values, value_length};
 use crate::input::format::names::{NAMES, is_named};
 use crate::input::format::options::ReadOptions;
 use crate::input::format::sniff::is_absolute;
+use crate::util::sort::ColdSort;
 
 /// How many objects deep an array of records may lie.
 const MAX_DEPTH: usize = 8;
@@ -221,7 +222,7 @@ fn take_value<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
 pub(super) fn key_paths(record: &[u8]) -> Vec<String> {
     let mut found = Vec::new();
     collect_key_paths(record.trim_ascii(), "", 0, &mut found);
-    found.sort_by_key(|&(_, holds_url)| !holds_url);
+    found.cold_sort_by_key(|&(_, holds_url)| !holds_url);
     found.into_iter().take(MAX_LISTED_KEYS).map(|(path, _)| path).collect()
 }
 

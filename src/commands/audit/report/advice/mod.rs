@@ -15,6 +15,7 @@ use super::{AuditReport, BotReport};
 use crate::commands::audit::Audit;
 use crate::commands::audit::facts::LogFacts;
 use crate::commands::audit::tally::{Ranking, Traffic};
+use crate::util::sort::ColdSort;
 use crate::util::time::Time;
 
 /// A problem has ended if none of its requests is this close to the end of the log.
@@ -134,7 +135,7 @@ pub(crate) fn rank(mut all: Vec<Advice>, report: &AuditReport) -> Vec<Advice> {
         advice.last_seen = advice.traffic.last_seen;
         advice.has_ended = has_ended(advice.traffic, report);
     }
-    all.sort_by_key(|advice| (advice.has_ended, Reverse(advice.traffic.cost())));
+    all.cold_sort_by_key(|advice| (advice.has_ended, Reverse(advice.traffic.cost())));
     all
 }
 
@@ -152,6 +153,6 @@ fn bots_where<'r>(
     test: impl Fn(&'r BotReport) -> bool,
 ) -> Option<Vec<&'r BotReport>> {
     let mut bots: Vec<_> = report.bots.iter().filter(|bot| !bot.is_pool() && test(bot)).collect();
-    bots.sort_by_key(|bot| Reverse(bot.traffic.cost()));
+    bots.cold_sort_by_key(|bot| Reverse(bot.traffic.cost()));
     if bots.is_empty() { None } else { Some(bots) }
 }

@@ -10,6 +10,7 @@ use crate::commands::audit::report::words::{self, counted, estimate, names_of, n
 use crate::commands::audit::report::{AuditReport, BotReport};
 use crate::commands::audit::tally::{Merge, Ranking, Traffic, shortened};
 use crate::robots::prover::Access;
+use crate::util::sort::ColdSort;
 
 /// A search crawler must have been refused this often before the report says so. Fewer refused requests could
 /// just as well be a scanner's that borrowed the crawler's name.
@@ -83,7 +84,7 @@ pub(super) fn sitemap_blocked(report: &AuditReport) -> Option<Advice> {
     let mut affected: Vec<_> =
         report.coverages().filter(|(_, coverage)| coverage.disallowed_urls().len() > 0).collect();
     // A crawler that is shut out of the whole site is probably meant to be, and makes a poor example.
-    affected.sort_by_key(|(bot, _)| bot.access == Access::Blocked);
+    affected.cold_sort_by_key(|(bot, _)| bot.access == Access::Blocked);
     let ((bot, coverage), others) = affected.split_first()?;
     let examples: Vec<_> =
         coverage.disallowed_urls().take(MAX_EXAMPLES).map(|url| quoted_url(report, url)).collect();
@@ -115,7 +116,7 @@ pub(super) fn sitemap_errors(report: &AuditReport) -> Option<Advice> {
     let still_fails =
         |fetches: &UrlFetches| fetches.status().is_some_and(|status| status >= 300 && status != 304);
     let mut failed: Vec<_> = failed.into_iter().collect();
-    failed.sort_by_key(|(_, fetches)| Reverse((still_fails(fetches), fetches.failed.requests)));
+    failed.cold_sort_by_key(|(_, fetches)| Reverse((still_fails(fetches), fetches.failed.requests)));
 
     let failing: Vec<_> = failed.iter().filter(|(_, fetches)| still_fails(fetches)).collect();
     let mut message = format!(
