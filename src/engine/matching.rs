@@ -6,7 +6,8 @@
 
 use std::sync::Arc;
 
-use super::decisions::Decisions;
+use super::decisions::{Decisions, OriginRun};
+use crate::robots::rule_file::Ruleset;
 use crate::robots::{Lockstep, Matcher, PathIn, Verdict};
 use crate::url::UrlPath;
 use crate::util::simd::prefetch;
@@ -19,30 +20,49 @@ const PREFETCH_DISTANCE: usize = 8;
 const PREFETCH_GROUP: usize = 32;
 const CACHE_LINE_BYTES: usize = 64;
 
+/// An origin run, and the ruleset of its file that the current pass applies.
+struct RunToMatch<'r, 'a> {
+    run: &'r OriginRun<'a>,
+    ruleset: &'a Ruleset,
+}
+
+impl<'r, 'a> RunToMatch<'r, 'a> {
+    /// Returns `None` if the run has no ruleset with this number.
+    #[inline(always)]
+    fn new(run: &'r OriginRun<'a>, ruleset: usize) -> Option<Self> {
+        Some(Self { run, ruleset: run.compiled?.ruleset(ruleset)? })
+    }
+}
+
 impl<'a> Decisions<'a> {
     /// Gives a verdict to each admitted record (one that is valid, in scope and not a duplicate). The
     /// verdict is that of the first agent that is disallowed, or of the first agent if all are allowed.
     /// Unless `every_agent` is set, later passes skip the records that are already disallowed.
     #[inline(never)]
     pub(super) fn match_agents(&mut self, every_agent: bool) {
-        let passes = self.compile_files();
+        self.compile_files();
         let mut verdicts = std::mem::take(&mut self.verdicts);
-        self.match_ruleset(0, |_| true, &mut verdicts);
+        let mut pass: Vec<_> = self.origin_runs.iter().filter_map(|run| RunToMatch::new(run, 0)).collect();
+        self.match_runs(&pass, |_| true, &mut verdicts);
         if every_agent {
             self.disallowed.push(verdicts.iter().map(|verdict| !verdict.allows()).collect());
         }
-        for ruleset in 1..passes {
+        for ruleset in 1.. {
+            let is_wanted = |record: usize| every_agent || verdicts[record].allows();
+            pass = (pass.iter().filter_map(|earlier| RunToMatch::new(earlier.run, ruleset)))
+                .filter(|next| next.run.records.clone().any(is_wanted))
+                .collect();
+            if pass.is_empty() {
+                break;
+            }
             let mut later = vec![Verdict::OPEN; verdicts.len()];
-            self.match_ruleset(ruleset, |record| every_agent || verdicts[record].allows(), &mut later);
+            self.match_runs(&pass, is_wanted, &mut later);
             self.deciding_agents.resize(verdicts.len(), 0);
-            for run in &self.origin_runs {
-                let Some(rules) = run.compiled.and_then(|compiled| compiled.ruleset(ruleset)) else {
-                    continue;
-                };
+            for RunToMatch { run, ruleset } in &pass {
                 for record in run.records.clone() {
                     if !later[record].allows() && verdicts[record].allows() {
                         verdicts[record] = later[record];
-                        self.deciding_agents[record] = rules.crawler;
+                        self.deciding_agents[record] = ruleset.crawler;
                     }
                 }
             }
@@ -53,10 +73,9 @@ impl<'a> Decisions<'a> {
         self.verdicts = verdicts;
     }
 
-    /// Compiles each file that an admitted record needs. Returns the most rulesets that any has.
+    /// Compiles each file that an admitted record needs.
     #[inline(never)]
-    fn compile_files(&mut self) -> usize {
-        let mut max_rulesets = 0;
+    fn compile_files(&mut self) {
         for group in self.origin_runs.chunks_mut(PREFETCH_GROUP) {
             for file in group.iter().filter_map(|run| run.file.ok()) {
                 for line in 0..3 {
@@ -67,32 +86,32 @@ impl<'a> Decisions<'a> {
                 if let Ok(file) = run.file
                     && self.locations[run.records.clone()].iter().any(|location| location.is_admitted)
                 {
-                    let compiled = file.compiled(&self.policy.agent_set);
-                    run.compiled = Some(compiled);
-                    max_rulesets = max_rulesets.max(compiled.ruleset_count());
+                    run.compiled = Some(file.compiled(&self.policy.agent_set));
                 }
             }
         }
-        max_rulesets
     }
 
-    /// One pass over the batch. Each admitted record for which `is_wanted` is true is matched against the
-    /// ruleset with this number in its robots.txt.
+    /// Makes one pass, which matches each admitted record of `runs` for which `is_wanted` is true.
     #[inline(always)]
-    fn match_ruleset(&self, ruleset: usize, is_wanted: impl Fn(usize) -> bool, verdicts: &mut [Verdict]) {
-        let matcher_of = |run: usize| Some(&self.origin_runs.get(run)?.compiled?.ruleset(ruleset)?.matcher);
+    fn match_runs(
+        &self,
+        runs: &[RunToMatch<'_, 'a>],
+        is_wanted: impl Fn(usize) -> bool,
+        verdicts: &mut [Verdict],
+    ) {
         let mut lockstep = Lockstep::new(verdicts);
-        for (number, run) in self.origin_runs.iter().enumerate() {
-            let ahead = number + PREFETCH_DISTANCE;
+        for (number, RunToMatch { run, ruleset }) in runs.iter().enumerate() {
+            let ahead = runs.get(number + PREFETCH_DISTANCE..).unwrap_or_default();
             if number % PREFETCH_GROUP == 0 {
-                for later in (ahead..ahead + PREFETCH_GROUP).filter_map(matcher_of) {
-                    later.rules().prefetch_start();
+                for later in ahead.iter().take(PREFETCH_GROUP) {
+                    later.ruleset.matcher.rules().prefetch_start();
                 }
             }
-            if let Some(later) = matcher_of(ahead) {
-                later.rules().prefetch();
+            if let Some(later) = ahead.first() {
+                later.ruleset.matcher.rules().prefetch();
             }
-            let Some(matcher) = matcher_of(number) else { continue };
+            let matcher = &ruleset.matcher;
             matcher.index_after(run.records.len(), &self.policy.agent_set.index_budget);
             let records = run.records.clone().zip(&self.locations[run.records.clone()]);
             let wanted = records.filter(|(record, location)| location.is_admitted && is_wanted(*record));

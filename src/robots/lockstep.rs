@@ -1,8 +1,9 @@
-//! Gathers paths that share a matcher into batches. The matcher then looks up all the paths of a batch in its
-//! index of rules together, or *in lockstep*.
+//! Gathers paths that share a matcher into batches. The matcher then decides all the paths of a batch together,
+//! or *in lockstep*.
 //!
 //! One search through the index is a chain of loads that each depend on the last. Advancing many
-//! searches one step at a time lets the processor overlap those loads.
+//! searches one step at a time lets the processor overlap those loads. A matcher without an index gains too,
+//! because its linear scan reads each rule once for the whole batch.
 
 use super::{BATCH_SIZE, Matcher, Verdict};
 use crate::url::UrlPath;
@@ -11,6 +12,8 @@ use crate::util::simd::Window;
 /// How many matchers can have paths waiting at once, each in its own *lane*. Several lanes are needed
 /// because a log interleaves the requests of a few bots, and a list interleaves the URLs of a few hosts.
 const LANES: usize = 8;
+/// With fewer paths than this, the linear scan is quicker for one path at a time.
+const MIN_PATHS_TO_SCAN_TOGETHER: usize = 12;
 
 /// The paths that wait for one matcher.
 struct Lane<'a> {
@@ -69,8 +72,13 @@ impl<'a, 'v> Lockstep<'a, 'v> {
     /// Decides some paths, now or later. Each comes with its record's position.
     #[inline(always)]
     pub(crate) fn decide(&mut self, matcher: &'a Matcher, paths: impl Iterator<Item = (usize, PathIn<'a>)>) {
-        // Batching only pays off for an indexed matcher with more than one path.
-        if !matcher.is_indexed() || self.verdicts.len() == 1 {
+        // An indexed matcher is busy, so later calls will bring it more paths. Any other may never be seen again.
+        let has_enough_paths = if matcher.is_indexed() {
+            self.verdicts.len() > 1
+        } else {
+            paths.size_hint().1.is_some_and(|count| count >= MIN_PATHS_TO_SCAN_TOGETHER)
+        };
+        if !has_enough_paths {
             for (record, path) in paths {
                 self.verdicts[record] = decide_one(matcher, path, &mut self.scratch);
             }

@@ -169,11 +169,7 @@ impl Matcher {
         let mut ranks = [NO_RULE; BATCH_SIZE];
         match self.index.get() {
             Some(index) => index.search_each(paths, &self.rules, &mut ranks),
-            None => {
-                for (rank, path) in ranks.iter_mut().zip(paths) {
-                    *rank = self.rules.scan(path.text(), Among::All);
-                }
-            }
+            None => self.rules.scan_each(paths, &mut ranks),
         }
         let is_allow_rule = self.rules.is_allow_rule();
         for ((path, rank), &record) in paths.iter().zip(ranks).zip(records) {

@@ -119,6 +119,28 @@ impl<'a> PatternParts<'a> {
     pub(crate) fn tail(self) -> Option<&'a [u8]> {
         if let End::Tail(tail) = self.end { Some(tail) } else { None }
     }
+
+    /// Greedy wildcard matching: each piece is taken at its first occurrence. That leaves the most
+    /// room for the later pieces, so no match is lost and there is never any backtracking.
+    #[inline]
+    pub(crate) fn matches(self, path: &[u8]) -> bool {
+        let mut rest = path;
+        if !self.head.is_empty() {
+            let Some(after) = rest.strip_prefix(self.head) else { return false };
+            rest = after;
+        }
+        for piece in self.pieces() {
+            match find(rest, piece) {
+                Some(at) => rest = &rest[at + piece.len()..],
+                None => return false,
+            }
+        }
+        match self.end {
+            End::Open => true,
+            End::Exact => rest.is_empty(),
+            End::Tail(tail) => rest.ends_with(tail),
+        }
+    }
 }
 
 impl<'a> Pattern<'a> {
@@ -149,31 +171,14 @@ impl<'a> Pattern<'a> {
         self.0.contains(&b'?')
     }
 
-    /// Greedy wildcard matching: each piece is taken at its first occurrence. That leaves the most
-    /// room for the later pieces, so no match is lost and there is never any backtracking.
+    /// Whether the pattern matches a canonical path.
     pub(crate) fn matches(self, path: &[u8]) -> bool {
         // Compare the bytes before the first special character now, because most mismatches are there.
         let same = self.0.iter().zip(path).take_while(|(a, b)| a == b && !matches!(a, b'*' | b'$')).count();
         if self.0.get(same).is_some_and(|byte| !matches!(byte, b'*' | b'$')) {
             return false;
         }
-        let parts = Self(&self.0[same..]).parts();
-        let mut rest = &path[same..];
-        if !parts.head.is_empty() {
-            let Some(after) = rest.strip_prefix(parts.head) else { return false };
-            rest = after;
-        }
-        for piece in parts.pieces() {
-            match find(rest, piece) {
-                Some(at) => rest = &rest[at + piece.len()..],
-                None => return false,
-            }
-        }
-        match parts.end {
-            End::Open => true,
-            End::Exact => rest.is_empty(),
-            End::Tail(tail) => rest.ends_with(tail),
-        }
+        Self(&self.0[same..]).parts().matches(&path[same..])
     }
 }
 

@@ -7,7 +7,10 @@
 //! - A [`PairFilter`] holds the hashes of four pairs from anywhere in the rule. A path must contain
 //!   all four. This serves the rules that an initial cannot tell apart, such as `/*.pdf`.
 
+use std::num::NonZero;
+
 use super::pattern::Pattern;
+use crate::util::simd::Window;
 
 /// A hash that passes both tests for every path. A rule uses it where it has no pair of literal bytes.
 pub(super) const ANY: u8 = 0;
@@ -59,23 +62,8 @@ impl PathPairs {
     pub(super) fn of(path: &[u8]) -> Self {
         let mut present = [false; 256];
         present[usize::from(ANY)] = true;
-        let mut add = |hashes: &[u8]| {
-            for &hash in hashes {
-                present[usize::from(hash)] = true;
-            }
-        };
-        // Hashing 16 pairs at a time is vectorised. The last block overlaps the one before.
-        let hash_block =
-            |block: &[u8; 17]| -> [u8; 16] { std::array::from_fn(|at| hash_pair(block[at], block[at + 1])) };
-        if let Some(last) = path.last_chunk() {
-            for block in path[..path.len() - 1].array_windows().step_by(16) {
-                add(&hash_block(block));
-            }
-            add(&hash_block(last));
-        } else {
-            for &[first, second] in path.array_windows() {
-                add(&[hash_pair(first, second)]);
-            }
+        for &[first, second] in path.array_windows() {
+            present[usize::from(hash_pair(first, second))] = true;
         }
         Self(present)
     }
@@ -85,5 +73,65 @@ impl PathPairs {
     pub(super) fn pass(&self, filter: PairFilter) -> bool {
         // Four loads cost less than the mispredicted branches of stopping at the first miss.
         filter.0.iter().fold(true, |all, &hash| all & self.0[usize::from(hash)])
+    }
+}
+
+/// Some of the paths of a batch. Bit n stands for path n.
+pub(super) type PathSet = u64;
+
+/// The numbers of the paths in a set.
+#[inline(always)]
+pub(super) fn members(mut set: PathSet) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let number = NonZero::new(set)?.trailing_zeros() as usize;
+        set &= set - 1;
+        Some(number)
+    })
+}
+
+/// For each hash, the paths of a batch that have it. Every path has [`ANY`].
+pub(super) struct BatchHashes([PathSet; 256]);
+
+impl BatchHashes {
+    #[inline(always)]
+    pub(super) fn initials(paths: &[Window<'_>]) -> Self {
+        let mut hashes = Self([0; 256]);
+        for (number, path) in paths.iter().enumerate() {
+            hashes.add(ANY, number);
+            hashes.add(initial_of_path(path.text()), number);
+        }
+        hashes
+    }
+
+    #[inline(always)]
+    pub(super) fn pairs(paths: &[Window<'_>]) -> Self {
+        let mut hashes = Self([0; 256]);
+        for (number, path) in paths.iter().enumerate() {
+            hashes.add(ANY, number);
+            // Hashing 16 pairs at a time is vectorised. The last block may take in bytes that follow the path.
+            // Their hashes can only let more rules pass the test.
+            for block in path.bytes.array_windows::<17>().take(path.len().saturating_sub(1)).step_by(16) {
+                for hash in std::array::from_fn::<u8, 16, _>(|at| hash_pair(block[at], block[at + 1])) {
+                    hashes.add(hash, number);
+                }
+            }
+        }
+        hashes
+    }
+
+    #[inline(always)]
+    fn add(&mut self, hash: u8, path: usize) {
+        self.0[usize::from(hash)] |= 1 << path;
+    }
+
+    #[inline(always)]
+    pub(super) fn paths_with(&self, hash: u8) -> PathSet {
+        self.0[usize::from(hash)]
+    }
+
+    /// The paths that have all four of the filter's hashes.
+    #[inline(always)]
+    pub(super) fn passing(&self, filter: PairFilter) -> PathSet {
+        filter.0.iter().fold(PathSet::MAX, |paths, &hash| paths & self.paths_with(hash))
     }
 }

@@ -177,11 +177,13 @@ proptest! {
         for dialect in DIALECTS {
             let [scan, _] = matchers(body.as_bytes(), "*", dialect);
             let want: Vec<_> = paths.iter().map(|path| scan.decide(path.path(), &mut Vec::new())).collect();
-            for engine in PrefixEngine::ALL {
-                let indexed = Matcher::of_rules(scan.rules().clone(), dialect);
-                indexed.build_index(engine);
+            for engine in PrefixEngine::ALL.map(Some).into_iter().chain([None]) {
+                let matcher = Matcher::of_rules(scan.rules().clone(), dialect);
+                if let Some(engine) = engine {
+                    matcher.build_index(engine);
+                }
                 let mut got = vec![Verdict::OPEN; want.len()];
-                Lockstep::new(&mut got).decide(&indexed, paths.iter().copied().enumerate());
+                Lockstep::new(&mut got).decide(&matcher, paths.iter().copied().enumerate());
                 prop_assert_eq!(&got, &want, "{:?}", engine);
             }
         }

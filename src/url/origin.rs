@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use url::{Position, Url};
 
-use crate::util::simd::{byte_set, places_of};
+use crate::util::simd::{byte_set, mask_of, mask_within};
 
 /// The bytes that a host name may have. DNS allows `_`, and real hosts use it.
 const IN_HOST_NAME: [bool; 256] = byte_set(b"-._");
@@ -201,6 +201,10 @@ pub(super) fn is_possible_host_name(name: &[u8]) -> bool {
 /// crate has to check such a host.
 #[inline]
 pub(crate) fn push_simple_host(text: &[u8], out: &mut Vec<u8>) -> Option<usize> {
+    if let Some(length) = ordinary_host_length(text) {
+        out.extend_from_slice(&text[..length]);
+        return Some(length);
+    }
     let length = text.iter().position(|&byte| !IN_HOST_NAME[usize::from(byte)]).unwrap_or(text.len());
     let host = &text[..length];
     let last_label = host.iter().rposition(|&byte| byte == b'.').map_or(0, |dot| dot + 1);
@@ -208,37 +212,31 @@ pub(crate) fn push_simple_host(text: &[u8], out: &mut Vec<u8>) -> Option<usize> 
         return None;
     }
     let start = out.len();
-    out.extend_from_slice(host);
-    if last_label == 0 || host[0] == b'.' || length > MAX_LABEL_LENGTH || may_be_unusual(host) {
-        out[start..].make_ascii_lowercase();
-        let is_punycode = out[start..].array_windows().any(|window| window == b"xn--");
-        if is_punycode || !is_possible_host_name(&out[start..]) {
-            out.truncate(start);
-            return None;
-        }
+    out.extend(host.iter().map(u8::to_ascii_lowercase));
+    let is_punycode = out[start..].array_windows().any(|window| window == b"xn--");
+    if is_punycode || !is_possible_host_name(&out[start..]) {
+        out.truncate(start);
+        return None;
     }
     Some(length)
 }
 
-/// Returns true if `host` has a capital letter, the `--` of Punycode or the `..` of an empty label.
-/// It may also return true for other hosts.
+/// The fast path of [`push_simple_host`]. Returns the length of the host name that `text` starts with, if that
+/// name is short and in lower case, and has several labels of which the last starts with a letter.
 #[inline(always)]
-fn may_be_unusual(host: &[u8]) -> bool {
-    // The vector test below needs 17 bytes: a block of 16, and the same block shifted by one.
-    let Some(last_start) = host.len().checked_sub(17) else {
-        return host.iter().any(u8::is_ascii_uppercase)
-            || host.array_windows().any(|pair| pair == b"--" || pair == b"..");
-    };
-    // Each block of 16 bytes is tested together with the block one byte further on, which finds
-    // pairs. The last block overlaps the one before it.
-    let block_at =
-        |start: usize| host[start..].first_chunk::<16>().expect("the last block ends with the host");
-    // Of the bytes in a host name, only capitals and `_` lack the bit 0x20. The constant
-    // `u128::MAX / 255 * 0x20` has that bit in each of its 16 bytes.
-    let has_capital = |block: &[u8; 16]| !u128::from_ne_bytes(*block) & (u128::MAX / 255 * 0x20) != 0;
-    (0..last_start).step_by(16).chain([last_start]).any(|start| {
-        let (block, shifted) = (block_at(start), block_at(start + 1));
-        let has_pair = places_of([b'-', b'.'], block) & places_of([b'-', b'.'], shifted) != 0;
-        has_capital(block) | has_capital(shifted) | has_pair
-    })
+fn ordinary_host_length(text: &[u8]) -> Option<usize> {
+    // Each mask has a bit for each byte of the text.
+    let letters = mask_within(b'a', b'z', text);
+    let dots = mask_of([b'.'], text);
+    let punctuation = dots | mask_of([b'-'], text);
+    let length = (letters | punctuation | mask_within(b'0', b'9', text)).trailing_ones() as usize;
+    if length > MAX_LABEL_LENGTH || text.get(length).is_some_and(|&byte| IN_HOST_NAME[usize::from(byte)]) {
+        return None;
+    }
+    let in_host = (1 << length) - 1;
+    let last_label = (dots & in_host).checked_ilog2()? + 1;
+    // Two marks in a row may be the `--` of Punycode or the `..` of an empty label.
+    let has_double_mark = punctuation & (punctuation >> 1) & in_host != 0;
+    let is_ordinary = (letters >> last_label) & 1 == 1 && text[0] != b'.' && !has_double_mark;
+    is_ordinary.then_some(length)
 }

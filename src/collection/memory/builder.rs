@@ -42,6 +42,8 @@ struct LoadedCapture {
     /// For a redirect, the range's `start` holds the slot of the target until `into_store` sets the real
     /// range.
     entry: CaptureEntry,
+    /// The length of the body, or 0 if there is none. Reading it from the body would be a cache miss.
+    size: u32,
     payload: Option<i64>,
     /// Which of a site's two files the address is. It is `None` for an ordinary page.
     file: Option<SiteFile>,
@@ -130,8 +132,10 @@ impl CaptureSink for MemoryBuilder<'_> {
         let CheckedCapture { address, millis, position, status, payload, outcome } = checked;
         let mut entry = CaptureEntry { millis, status, is_cut: false, content: CaptureContent::Broken };
         let mut link = CaptureLink::None;
+        let mut size = 0;
         match outcome {
             FetchOutcome::File { bytes, is_cut } => {
+                size = bytes.len() as u32;
                 entry.is_cut = is_cut;
                 entry.content = CaptureContent::File(self.share_body(bytes));
             }
@@ -156,7 +160,7 @@ impl CaptureSink for MemoryBuilder<'_> {
         } else if address.is_tdmrep() {
             file = Some(SiteFile::TdmRep);
         }
-        let capture = LoadedCapture { slot: 0, position, entry, payload, file };
+        let capture = LoadedCapture { slot: 0, position, entry, size, payload, file };
         batch.push(ParsedCapture { capture, key: address.key(), link, origin });
     }
 
@@ -183,10 +187,7 @@ impl LoadedCapture {
     }
 
     fn size(&self) -> usize {
-        match &self.entry.content {
-            CaptureContent::File(body) => body.parsed.size as usize,
-            _ => 0,
-        }
+        self.size as usize
     }
 }
 
@@ -251,9 +252,10 @@ impl CollectedCaptures {
                 without_original.push(capture.position);
                 continue;
             };
-            let original = &self.captures[original].entry;
-            capture.entry.content = original.content.clone();
-            capture.entry.is_cut = original.is_cut;
+            let original = &self.captures[original];
+            capture.entry.content = original.entry.content.clone();
+            capture.entry.is_cut = original.entry.is_cut;
+            capture.size = original.size;
             by_address.insert(capture.sort_key(), self.captures.len());
             self.captures.push(capture);
         }

@@ -5,7 +5,7 @@ mod any_agent;
 
 use std::sync::OnceLock;
 
-pub(crate) use self::agent_set::{AgentSet, CompiledRules};
+pub(crate) use self::agent_set::{AgentSet, CompiledRules, Ruleset};
 use self::any_agent::MatchersByName;
 pub(crate) use crate::robots::groups::ChosenGroup;
 use crate::robots::lines::within_limit;

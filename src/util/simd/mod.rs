@@ -20,9 +20,11 @@ mod search;
 mod teddy;
 
 pub(crate) use self::marks::{Marked, Marks};
-pub(crate) use self::search::{MASK_BYTES, find, find_text, marked_runs, mask_except, positions};
 #[cfg(any(test, feature = "reports"))]
-pub(crate) use self::search::{marked_positions, mask_of, mask_within};
+pub(crate) use self::search::marked_positions;
+pub(crate) use self::search::{
+    MASK_BYTES, find, find_text, marked_runs, mask_except, mask_of, mask_within, positions,
+};
 pub(crate) use self::teddy::TeddyPrefilter;
 use self::teddy::WIDTH;
 

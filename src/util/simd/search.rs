@@ -64,7 +64,6 @@ pub(crate) fn mask_of<const N: usize>(needles: [u8; N], text: &[u8]) -> u64 {
 }
 
 /// Returns a bit for each of the first [`MASK_BYTES`] bytes of `text` that is from `first` to `last`.
-#[cfg(any(test, feature = "reports"))]
 #[inline(always)]
 pub(crate) fn mask_within(first: u8, last: u8, text: &[u8]) -> u64 {
     mask_by(text, |block| !super::places_outside(first, last, block))

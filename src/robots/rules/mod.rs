@@ -1,21 +1,22 @@
-//! One agent's rules in order of precedence, and the linear scan that finds the deciding rule.
+//! One agent's rules in order of precedence.
 //!
 //! RFC 9309, section 2.2.2, says that the longest matching rule decides, and that Allow wins a tie.
-//! The rules are sorted that way once, so the scan stops at its first match.
+//! The rules are sorted that way once, so the [linear scan](scan) stops at its first match.
 //!
 //! A collection holds millions of rules and most hosts get only a few URLs, so this form is cheap
 //! to build and small. A host that turns out to be busy gets an [index](super::index) as well.
 
+mod scan;
+
 use std::borrow::Cow;
-use std::cell::LazyCell;
 use std::fmt;
 
 use super::Dialect;
 use super::lines::{Key, Line};
 use super::pattern::{Pattern, canonical_pattern};
-use super::prefilter::{ANY, PairFilter, PathPairs, initial, initial_of_path};
+use super::prefilter::{ANY, PairFilter, initial};
 use crate::url::canonical::escape_invalid_utf8;
-use crate::util::simd::{positions, prefetch};
+use crate::util::simd::prefetch;
 
 /// A rule's position in order of precedence. Of the rules that match, the lowest rank decides.
 pub(crate) type Rank = u32;
@@ -297,25 +298,6 @@ impl Rules {
         for cache_line in 0..16 {
             prefetch(self.data.as_ptr().wrapping_add(self.data.len().min(cache_line * 64)));
         }
-    }
-
-    /// The linear scan. Returns the rank of the strongest rule that matches a canonical path.
-    pub(crate) fn scan(&self, path: &[u8], among: Among) -> Rank {
-        let (initials, headers, records) = self.parts();
-        let path_initial = initial_of_path(path);
-        let pairs = LazyCell::new(|| PathPairs::of(path));
-        // The initials end with padding.
-        let candidates = positions([path_initial, ANY], initials).take_while(|&rank| rank < headers.len());
-        for rank in candidates {
-            let record = RuleRecord::read(rank, headers, records);
-            if record.filter.is_none_or(|filter| pairs.pass(filter))
-                && record.pattern().matches(path)
-                && among.includes(Rule { rules: self, rank: rank as Rank })
-            {
-                return rank as Rank;
-            }
-        }
-        NO_RULE
     }
 }
 
