@@ -139,3 +139,28 @@ fn tables_with_other_delimiters_are_not_joined() {
     scratch.write("a.csv", "url,n\nhttps://a.example/,1\n").write("b.csv", "url;n\nhttps://b.example/;2\n");
     scratch.run("filter --no-robots a.csv b.csv", "").says("b.csv: its delimiter differs").exits(2);
 }
+
+/// The workers cut a large file on the guess that each row is one line. Here that guess fails several times.
+#[test]
+fn rows_of_several_lines_in_a_large_file_are_read_whole_and_in_order() {
+    let mut table = String::from("title,url\n");
+    let mut expected = Vec::new();
+    let mut line = 2;
+    for row in 0..60_000 {
+        let title = match row {
+            // The lines of this title look like rows, and they fill more than one chunk.
+            20_000 => format!("\"{}\"", "decoy,https://a.example/decoy\n".repeat(10_000)),
+            9_000 | 40_000..40_500 | 59_999 => "\"first\nsecond\"".to_owned(),
+            _ => "\"A title, with a comma\"".to_owned(),
+        };
+        table += &format!("{title},https://a.example/{row}\n");
+        expected.push(format!("{line},https://a.example/{row}"));
+        line += title.lines().count();
+    }
+    let scratch = crate::scratch::Scratch::new();
+    scratch.write("pages.csv", table);
+    for threads in [1, 2, 8] {
+        let run = scratch.run(&format!("check --no-robots --columns line,url -j {threads} pages.csv"), "");
+        assert!(run.rows() == expected, "with {threads} threads");
+    }
+}
