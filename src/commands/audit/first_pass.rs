@@ -132,9 +132,10 @@ impl<'a> Sink for FirstPass<'a> {
         // other, and a page's robots directives need its HTML to be parsed.
         needs.fields.line = false;
         needs.fields.directives = false;
-        // Only the second pass looks at what the responses held.
+        // Only the second pass looks at what the responses held, and at the pace of the fetches.
         needs.fields.digest = false;
         needs.fields.content_type = false;
+        needs.fields.fetch_start = false;
         needs
     }
 

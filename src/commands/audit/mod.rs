@@ -143,6 +143,7 @@ impl Audit {
         let mut fields = WantedFields {
             line: true,
             time: true,
+            fetch_start: true,
             ip: true,
             status: true,
             user_agent: true,

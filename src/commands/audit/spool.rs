@@ -147,6 +147,18 @@ impl Spool {
     }
 }
 
+impl Drop for Spool {
+    /// Closing a large temporary file takes long, because the system frees its pages. So the files are closed
+    /// in parallel. If the system refuses a thread, this thread closes that file.
+    fn drop(&mut self) {
+        std::thread::scope(|scope| {
+            for file in self.writers.iter_mut().filter_map(|writer| writer.file.take()) {
+                let _ = std::thread::Builder::new().spawn_scoped(scope, move || drop(file));
+            }
+        });
+    }
+}
+
 /// Calls `work` once for each partition, on up to `threads` threads, and returns each thread's state.
 pub(super) fn for_each_partition<S: Default + Send>(
     threads: usize,

@@ -50,8 +50,10 @@ impl<'a> LineColumns<'a> {
     /// The hop path is required because a line that ends at the URL might have been truncated inside the URL.
     #[inline(always)]
     fn split(line: &'a [u8]) -> Option<Self> {
+        let mut places = word_places(line);
         let mut columns = [&line[..0]; 10];
-        for (column, place) in columns.iter_mut().zip(word_places(line)) {
+        for column in &mut columns {
+            let Some(place) = places.next() else { break };
             *column = &line[place];
         }
         let [time, status, size, url, hop_path, via, content_type, thread, timing, digest] = columns;
@@ -123,7 +125,9 @@ impl<'a> LoggedFetch<'a> {
             ..Self::default()
         };
         if wanted.time {
-            fetch.time = Time::parse(columns.time);
+            fetch.time = Time::parse_iso_utc(columns.time).or_else(|| Time::parse(columns.time));
+        }
+        if wanted.fetch_start {
             fetch.fetch_start = Time::parse_compact(fetch_start);
         }
         if wanted.duration {

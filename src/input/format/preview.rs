@@ -17,6 +17,7 @@ const MAX_CHARACTERS: usize = 200;
 pub(crate) const SHOWN: WantedFields = WantedFields {
     line: true,
     time: true,
+    fetch_start: false,
     ip: true,
     status: true,
     user_agent: true,

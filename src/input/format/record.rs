@@ -18,8 +18,9 @@ use crate::util::time::Time;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct WantedFields {
     pub(crate) line: bool,
-    /// The time, and also when the fetch started.
     pub(crate) time: bool,
+    /// When the fetch started, for a log that has this as well as the time.
+    pub(crate) fetch_start: bool,
     pub(crate) ip: bool,
     /// The status, and also the method, the size, and whether and why the URL was not fetched.
     pub(crate) status: bool,

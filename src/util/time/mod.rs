@@ -65,20 +65,21 @@ impl Time {
 
     /// The fast path for RFC 3339 as most logs write it: `2026-01-01T05:30:05Z`, with or without three
     /// digits of milliseconds.
-    #[inline]
-    fn parse_iso_utc(text: &[u8]) -> Option<Self> {
-        let millis = match text.get(19..)? {
-            b"Z" => &[][..],
-            [b'.', millis @ .., b'Z'] if millis.len() == 3 => millis,
-            _ => return None,
-        };
+    #[inline(always)]
+    pub(crate) fn parse_iso_utc(text: &[u8]) -> Option<Self> {
+        let (text, rest) = text.split_first_chunk::<19>()?;
         if [text[4], text[7], text[10], text[13], text[16]] != *b"--T::" {
             return None;
         }
-        let pair = |at: usize| number(&text[at..at + 2]);
-        let seconds =
-            unix_seconds([number(&text[..4])?, pair(5)?, pair(8)?, pair(11)?, pair(14)?, pair(17)?])?;
-        Self::new(seconds * 1000 + number(millis)?, resolution_of_fraction(millis.len()))
+        let [century, year, month, day, hour, minute, second] = digit_pairs(text, [0, 2, 5, 8, 11, 14, 17])?;
+        let seconds = unix_seconds([century * 100 + year, month, day, hour, minute, second])?;
+        match *rest {
+            [b'Z'] => Self::new(seconds * 1000, MILLIS_PER_SECOND),
+            [b'.', first, second, third, b'Z'] => {
+                Self::new(seconds * 1000 + number(&[first, second, third])?, 1)
+            }
+            _ => None,
+        }
     }
 
     /// Parses the time of the Common Log Format, such as `01/Jan/2026:05:30:05 +0530`.
@@ -93,10 +94,12 @@ impl Time {
         }
         let month_name = [text[3] | LOWER_CASE_BIT, text[4] | LOWER_CASE_BIT, text[5] | LOWER_CASE_BIT];
         let month = MONTHS.iter().position(|month| **month == month_name)? as i64 + 1;
-        let pair = |at: usize| number(&text[at..at + 2]);
-        let local = unix_seconds([number(&text[7..11])?, month, pair(0)?, pair(12)?, pair(15)?, pair(18)?])?;
-        let hours = pair(22).filter(|&hours| hours < 24)?;
-        let minutes = pair(24).filter(|&minutes| minutes < 60)?;
+        let [day, century, year, hour, minute, second, hours, minutes] =
+            digit_pairs(text, [0, 7, 9, 12, 15, 18, 22, 24])?;
+        let local = unix_seconds([century * 100 + year, month, day, hour, minute, second])?;
+        if hours > 23 || minutes > 59 {
+            return None;
+        }
         let offset = hours * 3600 + minutes * 60;
         match text[21] {
             b'+' => Self::new((local - offset) * 1000, MILLIS_PER_SECOND),
@@ -106,12 +109,16 @@ impl Time {
     }
 
     /// Parses a web archive's `20260101000005`, with or without three more digits of milliseconds.
+    #[inline]
     pub(crate) fn parse_compact(text: &[u8]) -> Option<Self> {
-        let (text, millis) = text.split_at_checked(14).filter(|(_, millis)| matches!(millis.len(), 0 | 3))?;
-        let pair = |at: usize| number(&text[at..at + 2]);
-        let seconds =
-            unix_seconds([number(&text[..4])?, pair(4)?, pair(6)?, pair(8)?, pair(10)?, pair(12)?])?;
-        Self::new(seconds * 1000 + number(millis)?, resolution_of_fraction(millis.len()))
+        let (text, millis) = text.split_first_chunk::<14>()?;
+        let [century, year, month, day, hour, minute, second] = digit_pairs(text, [0, 2, 4, 6, 8, 10, 12])?;
+        let seconds = unix_seconds([century * 100 + year, month, day, hour, minute, second])?;
+        match millis.len() {
+            0 => Self::new(seconds * 1000, MILLIS_PER_SECOND),
+            3 => Self::new(seconds * 1000 + number(millis)?, 1),
+            _ => None,
+        }
     }
 
     /// Parses Unix time. It may be in seconds with or without a fraction, or in milliseconds, microseconds
@@ -216,6 +223,20 @@ fn number(digits: &[u8]) -> Option<i64> {
         value = value * 10 + i64::from(digit - b'0');
     }
     Some(value)
+}
+
+/// Parses the two-digit numbers that start at `places`. The digits are checked together, in one branch.
+#[inline(always)]
+fn digit_pairs<const N: usize>(text: &[u8], places: [usize; N]) -> Option<[i64; N]> {
+    let mut numbers = [0; N];
+    let mut greatest = 0;
+    for index in 0..N {
+        let tens = text[places[index]].wrapping_sub(b'0');
+        let units = text[places[index] + 1].wrapping_sub(b'0');
+        greatest = greatest.max(tens).max(units);
+        numbers[index] = i64::from(tens) * 10 + i64::from(units);
+    }
+    (greatest <= 9).then_some(numbers)
 }
 
 /// The Unix time of a date and time in UTC, or `None` if there is no such date. The year must have at most

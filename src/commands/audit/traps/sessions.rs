@@ -142,11 +142,15 @@ fn token_at_end_of_name(segment: &str) -> Option<Range<usize>> {
 /// Calls `visit` for each way to read a part of the URL as a token.
 fn for_each_token<'s>(url: &'s SampledUrl<'s>, mut visit: impl FnMut(TokenPlace<'s>, TokenUrl<'s>)) {
     let path = url.path;
+    let may_be_random = may_have_random_text(path.as_bytes());
+    // A token that does not look random must be the value of a named parameter.
+    if !may_be_random && simd::find([b'='], path.as_bytes()).is_none() {
+        return;
+    }
     let query_start = url.split_query().0.len();
     let mut parameters = Vec::new();
     let mut segments = 0;
     let mut previous: Option<Range<usize>> = None;
-    let may_be_random = may_have_random_text(path.as_bytes());
     let separators = simd::positions([b'/', b'?', b'&', b';'], path.as_bytes());
     // The path starts with a slash, which does not end a part. Slashes in the query are ordinary text.
     let ends = separators.skip(1).filter(|&at| at < query_start || path.as_bytes()[at] != b'/');
