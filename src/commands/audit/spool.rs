@@ -107,6 +107,20 @@ impl SpoolWriter {
         }
         Ok(())
     }
+
+    fn read(&self, partition: usize, visit: &mut dyn FnMut(&[u8])) -> Result<()> {
+        if let Some(file) = &self.file {
+            let mut block = Vec::new();
+            for &extent in &self.extents[partition] {
+                block.resize(extent.length, 0);
+                read_exact_at(file, &mut block, extent.offset)
+                    .map_err(|error| Error::read_io(FILE_DESCRIPTION, error))?;
+                visit(&block);
+            }
+        }
+        visit(&self.buffers[partition]);
+        Ok(())
+    }
 }
 
 /// The records of all workers, ready to be read. Their order within a partition is arbitrary.
@@ -131,19 +145,24 @@ impl Spool {
 
     /// Calls `visit` with each block of a partition. A block holds whole records.
     pub(super) fn read(&self, partition: usize, mut visit: impl FnMut(&[u8])) -> Result<()> {
-        let mut block = Vec::new();
-        for writer in &self.writers {
-            if let Some(file) = &writer.file {
-                for &extent in &writer.extents[partition] {
-                    block.resize(extent.length, 0);
-                    read_exact_at(file, &mut block, extent.offset)
-                        .map_err(|error| Error::read_io(FILE_DESCRIPTION, error))?;
-                    visit(&block);
-                }
-            }
-            visit(&writer.buffers[partition]);
-        }
-        Ok(())
+        self.writers.iter().try_for_each(|writer| writer.read(partition, &mut visit))
+    }
+
+    /// Calls `visit` with a state and each block of a partition, and returns the states.
+    ///
+    /// One frequent key can fill a partition so full that the other threads would wait for it. Such a partition
+    /// is shared among several threads, each of which has its own state.
+    pub(super) fn fold<S: Default + Send>(
+        &self,
+        partition: usize,
+        visit: impl Fn(&mut S, &[u8]) + Sync,
+    ) -> Result<Vec<S>> {
+        let extents = self.writers.iter().flat_map(|writer| &writer.extents[partition]);
+        let bytes: u64 = extents.map(|extent| extent.length as u64).sum();
+        let threads = if bytes > self.bytes() / 4 { self.writers.len() } else { 1 };
+        for_each_task(self.writers.len(), threads, |state, writer| {
+            self.writers[writer].read(partition, &mut |block| visit(state, block))
+        })
     }
 }
 
@@ -164,17 +183,26 @@ pub(super) fn for_each_partition<S: Default + Send>(
     threads: usize,
     work: impl Fn(&mut S, usize) -> Result<()> + Sync,
 ) -> Result<Vec<S>> {
+    for_each_task(PARTITIONS, threads, work)
+}
+
+/// Calls `work` once for each number below `tasks`, on up to `threads` threads, and returns each thread's state.
+fn for_each_task<S: Default + Send>(
+    tasks: usize,
+    threads: usize,
+    work: impl Fn(&mut S, usize) -> Result<()> + Sync,
+) -> Result<Vec<S>> {
     let next = AtomicUsize::new(0);
     let cancellation = Cancellation::current();
     let run = || {
         let mut state = S::default();
         loop {
-            let partition = next.fetch_add(1, Ordering::Relaxed);
-            if partition >= PARTITIONS {
+            let task = next.fetch_add(1, Ordering::Relaxed);
+            if task >= tasks {
                 return Ok(state);
             }
             cancellation.check()?;
-            work(&mut state, partition)?;
+            work(&mut state, task)?;
         }
     };
     std::thread::scope(|scope| {
@@ -251,5 +279,20 @@ mod tests {
         let mut numbers = found.unwrap().concat();
         numbers.sort_unstable();
         assert!(numbers.into_iter().eq(0..RECORDS));
+    }
+
+    #[test]
+    fn a_partition_that_holds_most_records_is_shared_among_threads() {
+        let mut writers = [SpoolWriter::default(), SpoolWriter::default()];
+        for number in 0..600_000_u64 {
+            writers[number as usize % 2].push(0, &[&number.to_le_bytes()]);
+        }
+        writers[0].push(1 << 32, &[b"other"]);
+        let spool = Spool::new(writers).unwrap();
+        let sizes =
+            |partition| spool.fold(partition, |size: &mut usize, block| *size += block.len()).unwrap();
+        assert_eq!(sizes(0).len(), 2);
+        assert_eq!(sizes(0).iter().sum::<usize>(), 600_000 * 8);
+        assert_eq!(sizes(1), [5]);
     }
 }

@@ -3,9 +3,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::commands::audit::spool::{FieldReader, Spool, SpoolWriter};
+use crate::commands::audit::spool::{FieldReader, SpoolWriter};
 use crate::commands::audit::tally::Traffic;
-use crate::util::error::Result;
 use crate::util::time::Time;
 
 /// Stands for a missing time in a spooled record.
@@ -71,34 +70,28 @@ impl TrapCollector {
     }
 }
 
-/// Calls `visit` with each request of a partition.
-pub(super) fn read(
-    spool: &Spool,
-    partition: usize,
-    mut visit: impl FnMut(&CrawlerRequest<'_>),
-) -> Result<()> {
-    spool.read(partition, |block| {
-        let mut fields = FieldReader(block);
-        while !fields.0.is_empty() {
-            let time = Some(fields.u64() as i64).filter(|&time| time != UNKNOWN_TIME);
-            let bytes = fields.u64();
-            let micros = fields.u64();
-            let digest = fields.u64();
-            let status = Some(fields.u16()).filter(|&status| status != 0);
-            let origin_length = usize::from(fields.u16());
-            let path_length = fields.u32() as usize;
-            let [bot_length, is_allowed_search] = fields.array();
-            visit(&CrawlerRequest {
-                origin: fields.bytes(origin_length),
-                path: fields.bytes(path_length),
-                bot: fields.bytes(usize::from(bot_length)),
-                is_allowed_search: is_allowed_search != 0,
-                time,
-                status,
-                bytes,
-                micros,
-                digest,
-            });
-        }
-    })
+/// Calls `visit` with each request in a block of the spool.
+pub(super) fn read(block: &[u8], mut visit: impl FnMut(&CrawlerRequest<'_>)) {
+    let mut fields = FieldReader(block);
+    while !fields.0.is_empty() {
+        let time = Some(fields.u64() as i64).filter(|&time| time != UNKNOWN_TIME);
+        let bytes = fields.u64();
+        let micros = fields.u64();
+        let digest = fields.u64();
+        let status = Some(fields.u16()).filter(|&status| status != 0);
+        let origin_length = usize::from(fields.u16());
+        let path_length = fields.u32() as usize;
+        let [bot_length, is_allowed_search] = fields.array();
+        visit(&CrawlerRequest {
+            origin: fields.bytes(origin_length),
+            path: fields.bytes(path_length),
+            bot: fields.bytes(usize::from(bot_length)),
+            is_allowed_search: is_allowed_search != 0,
+            time,
+            status,
+            bytes,
+            micros,
+            digest,
+        });
+    }
 }

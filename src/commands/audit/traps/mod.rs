@@ -38,7 +38,7 @@ use self::sampler::UrlSampler;
 pub(super) use self::waste::ParameterWaste;
 use self::waste::WasteCounter;
 use super::spool::{Spool, for_each_partition};
-use super::tally::Traffic;
+use super::tally::{Merge, Traffic};
 use crate::util::error::Result;
 use crate::util::sort::ColdSort;
 use crate::util::time::Time;
@@ -146,14 +146,8 @@ fn analyse_partition(
     protected: &ProtectedUrls<'_>,
     findings: &mut TrapFindings,
 ) -> Result<()> {
-    let mut samplers: HashMap<Box<[u8]>, UrlSampler> = HashMap::default();
-    collector::read(spool, partition, |request| match samplers.get_mut(request.origin) {
-        Some(sampler) => sampler.add(request),
-        None => samplers.entry(request.origin.into()).or_default().add(request),
-    })?;
-
     let mut replays: HashMap<Box<[u8]>, (Replay, WasteCounter)> = HashMap::default();
-    for (origin, mut sampler) in samplers {
+    for (origin, mut sampler) in sample_origins(spool, partition)? {
         let latest_time = sampler.latest_time;
         let has_search_queries = sampler.has_search_queries();
         let urls = sampler.urls();
@@ -173,13 +167,15 @@ fn analyse_partition(
         return Ok(());
     }
 
-    collector::read(spool, partition, |request| {
-        if let Some((replay, waste)) = replays.get_mut(request.origin) {
-            let is_trapped = replay.add(request);
-            if !is_trapped {
-                waste.add(request);
+    spool.read(partition, |block| {
+        collector::read(block, |request| {
+            if let Some((replay, waste)) = replays.get_mut(request.origin) {
+                let is_trapped = replay.add(request);
+                if !is_trapped {
+                    waste.add(request);
+                }
             }
-        }
+        })
     })?;
     for (origin, (replay, waste)) in replays {
         let origin = String::from_utf8_lossy(&origin);
@@ -187,6 +183,23 @@ fn analyse_partition(
         findings.waste = ParameterWaste::costlier(findings.waste.take(), waste.finish(&origin));
     }
     Ok(())
+}
+
+type SamplersByOrigin = HashMap<Box<[u8]>, UrlSampler>;
+
+/// Samples the URLs of each origin in a partition.
+fn sample_origins(spool: &Spool, partition: usize) -> Result<SamplersByOrigin> {
+    let mut parts = spool.fold(partition, |samplers: &mut SamplersByOrigin, block| {
+        collector::read(block, |request| match samplers.get_mut(request.origin) {
+            Some(sampler) => sampler.add(request),
+            None => samplers.entry(request.origin.into()).or_default().add(request),
+        });
+    })?;
+    let mut samplers = parts.pop().unwrap_or_default();
+    for (origin, sampler) in parts.into_iter().flatten() {
+        samplers.entry(origin).or_default().merge(sampler);
+    }
+    Ok(samplers)
 }
 
 /// Looks for one kind of trap among an origin's URLs.

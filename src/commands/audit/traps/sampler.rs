@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::CrawlerRequest;
 use super::sample::{Response, SampledUrl};
 use super::waste::MIN_WASTED_REQUESTS;
+use crate::commands::audit::tally::Merge;
 use crate::util::simd::{find, marked_positions, mask_within};
 
 /// A stratum (one class of URLs, sampled separately) that grows past this many URLs drops about half of them.
@@ -135,6 +136,21 @@ impl UrlSampler {
     }
 }
 
+impl Merge for UrlSampler {
+    fn merge(&mut self, other: Self) {
+        for (ours, theirs) in self.levels.iter_mut().zip(other.levels) {
+            *ours = theirs.max(*ours);
+        }
+        let offset = self.paths.len();
+        self.paths.extend(other.paths);
+        for url in other.urls {
+            self.urls.push(StoredUrl { path: url.path.start + offset..url.path.end + offset, ..url });
+        }
+        self.latest_time = self.latest_time.max(other.latest_time);
+        self.search_queries += other.search_queries;
+    }
+}
+
 /// Whether `path` starts with a slash and has only visible ASCII characters.
 fn is_printable_path(path: &[u8]) -> bool {
     let unprintable = |rest: &[u8]| mask_within(0, b' ', rest) | mask_within(0x7F, 0xFF, rest);
@@ -146,14 +162,18 @@ mod tests {
     use super::*;
     use crate::commands::audit::traps::sample::UrlAnswer;
 
-    /// Each request is a path's number and its status.
-    fn sample(requests: impl Iterator<Item = (usize, u16)>) -> Vec<(String, UrlAnswer)> {
-        let mut sampler = UrlSampler::default();
-        for (number, status) in requests {
+    /// Each request is a path's number and its status. The first `split` requests go to a sampler of their own,
+    /// which is then merged.
+    fn sample(requests: impl Iterator<Item = (usize, u16)>, split: usize) -> Vec<(String, UrlAnswer)> {
+        let mut samplers = [UrlSampler::default(), UrlSampler::default()];
+        for (position, (number, status)) in requests.enumerate() {
+            let sampler = &mut samplers[usize::from(position < split)];
             let path = if number % 1000 == 0 { format!("/?{number}") } else { format!("/{number}") };
             let status = Some(status);
             sampler.add(&CrawlerRequest { path: path.as_bytes(), status, ..CrawlerRequest::default() });
         }
+        let [mut sampler, other] = samplers;
+        sampler.merge(other);
         sampler.urls().iter().map(|url| (url.path.to_owned(), url.response.answer)).collect()
     }
 
@@ -161,8 +181,10 @@ mod tests {
     fn only_a_large_stratum_is_thinned_and_the_order_does_not_matter() {
         const URLS: usize = 100_000;
         let with_status = |status| (0..URLS).map(move |number| (number, status));
-        let forwards = sample(with_status(404).chain(with_status(200)));
-        assert_eq!(forwards, sample(with_status(200).rev().chain(with_status(404))));
+        let forwards = sample(with_status(404).chain(with_status(200)), 0);
+        for split in [0, 500, URLS, 2 * URLS - 500] {
+            assert_eq!(forwards, sample(with_status(200).rev().chain(with_status(404)), split));
+        }
         assert!(forwards.iter().all(|(_, answer)| *answer == UrlAnswer::Served));
         let (queries, others): (Vec<_>, Vec<_>) = forwards.iter().partition(|(path, _)| path.contains('?'));
         assert_eq!(queries.len(), URLS / 1000);
