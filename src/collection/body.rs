@@ -16,6 +16,7 @@ pub(super) struct ParsedBody {
     /// Unique within its collection.
     pub(super) id: u32,
     /// The length in bytes, before any size limit.
+    #[cfg(feature = "index")]
     pub(super) size: u32,
     pub(super) rules: Arc<RuleFile>,
     /// `None` if the run does not ask about `tdmrep.json`, or the body cannot be read as one.
@@ -36,6 +37,7 @@ impl ParsedBody {
         };
         let mut body = Self {
             id,
+            #[cfg(feature = "index")]
             size: bytes.len() as u32,
             rules: Arc::new(rules),
             tdm: None,

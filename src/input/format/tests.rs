@@ -25,6 +25,7 @@ const ALL: WantedFields = WantedFields {
     usage: true,
     line: true,
     time: true,
+    fetch_start: true,
     ip: true,
     status: true,
     user_agent: true,

@@ -63,11 +63,14 @@ pub(crate) struct RuleUses {
     pub(crate) broken_by_bot: HashMap<u64, Vec<RuleUse>>,
 }
 
+/// A rule's group, and the time of its file.
+type RulePlace = (Arc<str>, Option<Time>);
+
 /// What the applied files say about their rules.
 #[derive(Default)]
 struct AppliedRules {
-    /// A rule's group and the time of its file, by the origin's hash, the file's id and the rule's line.
-    places: HashMap<(u64, u64, u32), (Arc<str>, Option<Time>)>,
+    /// By the origin's hash, the file's id and the rule's line.
+    places: HashMap<(u64, u64, u32), RulePlace>,
     /// The times of all of an origin's files, by the origin's hash.
     versions: HashMap<u64, BTreeSet<Option<Time>>>,
 }
