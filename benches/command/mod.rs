@@ -69,8 +69,11 @@ pub fn best_of_each<const N: usize>(turns: usize, jobs: [&dyn Fn() -> Run; N]) -
     best
 }
 
+/// The file is on the disk when this returns, so that writing it does not compete with a timed run.
 pub fn write_lines(path: &Path, lines: impl Iterator<Item = String>) {
-    write_to(File::create(path).unwrap(), lines);
+    let file = File::create(path).unwrap();
+    write_to(&file, lines);
+    file.sync_all().unwrap();
 }
 
 fn write_to(writer: impl Write, lines: impl Iterator<Item = String>) {

@@ -91,12 +91,25 @@ struct StoredHit {
 
 impl HitTable {
     /// Replaces the table's contents with the hits in one partition of `spool`.
-    pub(super) fn read(&mut self, spool: &Spool, partition: usize) -> Result<()> {
+    ///
+    /// A log can name bots without end. So the violations of all the bots that `is_reported` rejects are counted
+    /// together, under the key of one of them.
+    pub(super) fn read(
+        &mut self,
+        spool: &Spool,
+        partition: usize,
+        is_reported: &dyn Fn(u64) -> bool,
+    ) -> Result<()> {
         self.clear();
+        let mut pooled_key = None;
         spool.read(partition, |block| {
             let mut fields = FieldReader(block);
             while !fields.0.is_empty() {
-                self.add(&RuleHit::read(&mut fields));
+                let mut hit = RuleHit::read(&mut fields);
+                if let Some(bot) = hit.key.violator.filter(|&bot| !is_reported(bot)) {
+                    hit.key.violator = Some(*pooled_key.get_or_insert(bot));
+                }
+                self.add(&hit);
             }
         })
     }
@@ -184,5 +197,25 @@ impl RuleHits {
 impl Merge for RuleHits {
     fn merge(&mut self, other: Self) {
         self.merged_writers.extend(other.into_writers());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_violations_of_unreported_bots_share_one_count() {
+        let mut hits = RuleHits::default();
+        for bot in 0..10_000 {
+            let key = HitKey { origin_hash: 0, line: 2, file_id: 0, value_length: 1, violator: Some(bot) };
+            hits.add_hit(&RuleHit { key, origin: b"", allows: false, value: b"/", requests: 1 });
+        }
+        let mut table = HitTable::default();
+        table.read(&hits.into_spool().unwrap(), 0, &|bot| bot == 7).unwrap();
+        let mut counts: Vec<_> =
+            table.iter().map(|hit| (hit.key.violator == Some(7), hit.requests)).collect();
+        counts.sort_unstable();
+        assert_eq!(counts, [(false, 9_999), (true, 1)]);
     }
 }

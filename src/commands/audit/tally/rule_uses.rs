@@ -102,7 +102,7 @@ impl RuleUses {
         let applied = AppliedRules::new(files, &mut hits);
         let spool = hits.into_spool()?;
         let parts = for_each_partition(threads, |(origins, table): &mut (Vec<_>, HitTable), partition| {
-            table.read(&spool, partition)?;
+            table.read(&spool, partition, is_reported)?;
             let mut hits: Vec<_> = table.iter().collect();
             hits.sort_unstable_by_key(|hit| hit.key);
             for hits in hits.chunk_by(|a, b| a.key.origin_hash == b.key.origin_hash) {
