@@ -29,8 +29,8 @@ struct RunToMatch<'r, 'a> {
 impl<'r, 'a> RunToMatch<'r, 'a> {
     /// Returns `None` if the run has no ruleset with this number.
     #[inline(always)]
-    fn new(run: &'r OriginRun<'a>, ruleset: usize) -> Option<Self> {
-        Some(Self { run, ruleset: run.compiled?.ruleset(ruleset)? })
+    fn new(run: &'r OriginRun<'a>, ruleset_number: usize) -> Option<Self> {
+        Some(Self { run, ruleset: run.compiled?.ruleset(ruleset_number)? })
     }
 }
 
@@ -47,9 +47,9 @@ impl<'a> Decisions<'a> {
         if every_agent {
             self.disallowed.push(verdicts.iter().map(|verdict| !verdict.allows()).collect());
         }
-        for ruleset in 1.. {
+        for ruleset_number in 1.. {
             let is_wanted = |record: usize| every_agent || verdicts[record].allows();
-            pass = (pass.iter().filter_map(|earlier| RunToMatch::new(earlier.run, ruleset)))
+            pass = (pass.iter().filter_map(|earlier| RunToMatch::new(earlier.run, ruleset_number)))
                 .filter(|next| next.run.records.clone().any(is_wanted))
                 .collect();
             if pass.is_empty() {

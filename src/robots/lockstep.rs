@@ -72,7 +72,8 @@ impl<'a, 'v> Lockstep<'a, 'v> {
     /// Decides some paths, now or later. Each comes with its record's position.
     #[inline(always)]
     pub(crate) fn decide(&mut self, matcher: &'a Matcher, paths: impl Iterator<Item = (usize, PathIn<'a>)>) {
-        // An indexed matcher is busy, so later calls will bring it more paths. Any other may never be seen again.
+        // A matcher has an index only if it is used often, so later calls are likely to fill its batch. A matcher
+        // without an index may never be used again, so this call alone must bring enough paths.
         let has_enough_paths = if matcher.is_indexed() {
             self.verdicts.len() > 1
         } else {

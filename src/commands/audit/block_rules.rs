@@ -9,7 +9,6 @@ use std::str::FromStr;
 
 use crate::bots::NameKind;
 use crate::util::error::{Error, Result};
-use crate::util::sort::ColdSort;
 
 /// Every snippet starts with this text, by which a later run recognises a file that it may overwrite.
 const FIRST_WORDS: &str = "# crawlsift";
@@ -84,7 +83,7 @@ pub(crate) fn is_snippet(start: &[u8]) -> bool {
 /// Each server tests the path as it was requested, since a site may rewrite robots.txt to a script.
 pub(crate) fn snippet(server: Server, mut names: Vec<BlockedName<'_>>) -> String {
     names.retain(|name| !name.token.trim().is_empty());
-    names.cold_sort_by_key(|name| (name.token.to_ascii_lowercase(), !name.is_suffixed, name.token));
+    names.sort_by_cached_key(|name| (name.token.to_ascii_lowercase(), !name.is_suffixed, name.token));
     names.dedup_by(|a, b| a.token.eq_ignore_ascii_case(b.token));
     let patterns: Vec<String> = names.iter().flat_map(|name| name.patterns(server)).collect();
     if patterns.is_empty() {

@@ -50,6 +50,7 @@ impl<'a> LineColumns<'a> {
     /// The hop path is required because a line that ends at the URL might have been truncated inside the URL.
     #[inline(always)]
     fn split(line: &'a [u8]) -> Option<Self> {
+        // This loop avoids `zip`, which the compiler does not inline here.
         let mut places = word_places(line);
         let mut columns = [&line[..0]; 10];
         for column in &mut columns {

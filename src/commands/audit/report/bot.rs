@@ -234,7 +234,7 @@ impl BotReport {
             report.details.has_untimed_origins = pace.has_untimed_origins;
         }
         report.broken_rules = broken_rules;
-        report.broken_rules.cold_sort_by_key(|rule| Reverse(rule.violations));
+        report.broken_rules.sort_by_key(|rule| Reverse(rule.violations));
         report.disallowed_urls = tally.disallowed_urls.finish(MAX_ENTRIES);
 
         let section_count = |section, traffic: Traffic| SectionCount {

@@ -180,7 +180,7 @@ impl OriginRules {
         for of_line in hits.chunk_by(|a, b| a.key.line == b.key.line) {
             versions.clear();
             versions.extend(of_line.chunk_by(|a, b| a.key.file_id == b.key.file_id).map(FileLine::new));
-            versions.cold_sort_by(|a, b| a.text.cmp(&b.text));
+            versions.sort_unstable_by(|a, b| a.text.cmp(&b.text));
             for same_text in versions.chunk_by(|a, b| a.text == b.text) {
                 let unused = RuleUse {
                     origin: shown_origin.clone(),

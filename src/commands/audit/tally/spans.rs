@@ -1,7 +1,6 @@
 //! The union of spans of time, which may arrive in any order.
 
 use super::Merge;
-use crate::util::sort::ColdSort;
 
 /// A span of time in Unix milliseconds, and how many requests' spans were joined to make it.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +45,7 @@ impl SpanUnion {
 
     /// Joins all the spans that meet, and returns them in order of time.
     pub(crate) fn join(&mut self) -> &[TimeSpan] {
-        self.spans.cold_sort_by_key(|span| span.start);
+        self.spans.sort_unstable_by_key(|span| span.start);
         self.spans.dedup_by(|next, kept| kept.absorb(next));
         &self.spans
     }

@@ -14,7 +14,6 @@ use super::replay::{MAX_DISALLOW_PATHS, Proposal};
 use super::sample::{Response, SampledUrl, Tolerance, UrlAnswer};
 use super::{MIN_TRAP_URLS, TrapKind};
 use crate::util::simd;
-use crate::util::sort::ColdSort;
 
 /// A loop repeats something at least this many times. Three repeats can be real, as in `/Oslo/Oslo/Oslo/` for
 /// a county, a municipality and a city.
@@ -142,7 +141,7 @@ fn repeated_units<'s>(path: &'s str, units: &mut Vec<Unit<'s>>) -> Vec<(Unit<'s>
             }
         }
     }
-    units.cold_sort();
+    units.sort_unstable();
     let runs = units.chunk_by(|a, b| a == b).filter(|run| run.len() >= MIN_REPEATS);
     repeated.extend(runs.map(|run| (run[0], run.len())));
     repeated

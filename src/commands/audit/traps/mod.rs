@@ -26,8 +26,6 @@ mod sampler;
 mod sessions;
 mod waste;
 
-use std::cmp::Reverse;
-
 use foldhash::HashMap;
 use serde::Serialize;
 
@@ -136,7 +134,8 @@ pub(super) fn find(
         all.traps.extend(part.traps);
         all.waste = ParameterWaste::costlier(all.waste, part.waste);
     }
-    all.traps.cold_sort_by_key(|trap| (Reverse(trap.traffic.cost()), trap.regex.clone()));
+    all.traps
+        .cold_sort_by(|a, b| b.traffic.cost().cmp(&a.traffic.cost()).then_with(|| a.regex.cmp(&b.regex)));
     Ok(all)
 }
 
